@@ -1,0 +1,26 @@
+"""Failures that end in a message instead of a traceback."""
+
+
+class AutoresearchError(Exception):
+    """The run cannot go on. The message names the cause and, where there is one, the remedy."""
+
+    exit_code = 1
+
+
+class InputError(AutoresearchError):
+    """Bad usage, or a bad goal, dataset, repository or journal."""
+
+    exit_code = 2
+
+
+class UnusableReply(Exception):
+    """A model's reply cannot be used. The message goes back to the model."""
+
+
+class EvaluationFailed(Exception):
+    """An evaluation gave no measurement. `output` is what it printed, which may show its rows."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.output = output

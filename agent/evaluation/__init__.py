@@ -1,0 +1,1 @@
+"""Evaluators: a tree and a split in, metrics and cases out."""

@@ -1,0 +1,65 @@
+"""What a goal file means. Paths are POSIX paths, relative to the folder that the run starts in."""
+
+from typing import Literal
+
+from agent.schema import Value
+
+Direction = Literal["maximize", "minimize"]
+
+
+class Guard(Value):
+    """Another metric that must not get worse: past `bound`, or by more than `tolerance`."""
+
+    metric: str
+    direction: Direction
+    bound: float | None = None
+    tolerance: float | None = None
+    relative: bool = False  # the tolerance is a share of the best kept value
+
+
+class Track(Value):
+    name: str = "main"
+    prose: str = ""  # what the model is told: the file's other text, shared and the track's own
+    metric: str
+    direction: Direction
+    target: float | None = None  # as written: `> 92%` is 92
+    target_strict: bool = False
+    target_percent: bool = False
+    editable: tuple[str, ...] = ("candidates/",)
+    out_of_scope: tuple[str, ...] = ()  # items as written
+    forbidden: tuple[str, ...] = ()  # the paths among them
+
+    evaluator: str | None = None  # a shell line or `file.py:evaluate`; None with a dataset
+    dataset: tuple[str, ...] = ()  # one source, or train, gate and test; a file or `file.py:generator`
+    function: str | None = None
+    labels: tuple[str, ...] = ()  # field names or globs
+    scorer: str | None = None
+    group: str | None = None  # rows that share this field stay in one split
+    hidden: tuple[str, ...] = ()  # further paths that candidate, tests and model never see
+
+    guards: tuple[Guard, ...] = ()
+    min_delta: float = 0.0
+    max_repeats: int | None = None
+    tests: str | None = None
+    rounds: int | None = 10
+    plateau: int | None = None  # measured rounds without a keep that end the track
+    timeout: float | None = None
+
+    network: bool = False
+    environment: tuple[str, ...] = ()  # names of variables
+    paths: tuple[str, ...] = ()  # as written; read-only
+    memory: int | None = None  # bytes
+    python: str | None = None
+
+    references: dict[str, float] = {}  # labelled lines on the chart; the model is not told
+    definitions: dict[str, str] = {}  # metric name to its meaning and formula
+
+    @property
+    def sign(self) -> int:
+        """Multiply a change in the metric by this, and a gain is positive."""
+        return 1 if self.direction == "maximize" else -1
+
+
+class Goal(Value):
+    title: str
+    tracks: dict[str, Track]

@@ -1,0 +1,1 @@
+"""Everything that people read, drawn from events alone."""

@@ -1,0 +1,35 @@
+"""Time, tokens and cost, added in the same way to every provider's replies."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from agent.models.base import Key, Model, Options, Reply, Request, Usage
+from agent.models.prices import price_of
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token. Bytes, because a Chinese character costs far more than a letter."""
+    return math.ceil(len(text.encode("utf-8")) / 4)
+
+
+@dataclass(frozen=True)
+class Metered:
+    provider: Model
+    spec: str
+    options: Options
+
+    def preview(self, request: Request) -> dict[str, Any]:
+        return self.provider.preview(request)
+
+    def complete(self, request: Request, key: Key) -> Reply:
+        started = time.monotonic()
+        reply = self.provider.complete(request, key)
+        seconds = round(time.monotonic() - started, 3)
+        usage = reply.usage
+        if not (usage.input_tokens or usage.output_tokens):
+            sent, received = estimate_tokens(request.as_text()), estimate_tokens(reply.text)
+            usage = Usage(input_tokens=sent, output_tokens=received, estimated=True)
+        usage = usage.model_copy(update={"cost_usd": price_of(self.spec, usage, self.options)})
+        return reply.model_copy(update={"usage": usage, "seconds": seconds})

@@ -1,0 +1,55 @@
+"""`relay/NAME`: writes a prompt file and waits for a reply file. NAME says who answers."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from agent.errors import InputError
+from agent.models.base import MAX_REPLY_BYTES, Key, Options, Reply, Request
+
+SETTLE_SECONDS = 0.5  # a reply counts once two looks, this far apart, find the same bytes
+
+
+class Relay:
+    def __init__(self, name: str, options: Options) -> None:
+        self.options = options
+
+    def check(self) -> None:
+        """A relay needs nothing."""
+
+    def preview(self, request: Request) -> dict[str, Any]:
+        return {"prompt": request.as_text()}
+
+    def complete(self, request: Request, key: Key) -> Reply:
+        track = re.sub(r"[^\w.-]", lambda odd: quote(odd[0], safe=""), key.track)
+        stem = self.options.relay_dir / f"{track}-{key.round}-{key.attempt}-{key.step}"
+        prompt, reply, partial = (Path(f"{stem}.{end}") for end in ("prompt.md", "reply.md", "partial"))
+        self.options.relay_dir.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(request.as_text().encode("utf-8"))
+        partial.replace(prompt)
+        if not _look_at(reply).strip():
+            self.options.notify(f"Give {prompt} to the model, and save its whole reply as {reply}")
+        try:
+            return Reply(text=self._wait_for(reply).decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError(f"{reply.name} is not UTF-8. Save it as UTF-8, then use --resume.") from None
+
+    def _wait_for(self, reply: Path) -> bytes:
+        before = None
+        while (now := _look_at(reply)) != before or not now.decode("utf-8-sig", "replace").strip():
+            before = now
+            self.options.pause(SETTLE_SECONDS)
+        return now
+
+
+def _look_at(reply: Path) -> bytes:
+    try:
+        if reply.stat().st_size > MAX_REPLY_BYTES:
+            raise InputError(f"{reply.name} is larger than {MAX_REPLY_BYTES:,} bytes, which no reply is.")
+        return reply.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+connect = Relay

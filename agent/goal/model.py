@@ -1,5 +1,6 @@
 """What a goal file means. Paths are POSIX paths, relative to the folder that the run starts in."""
 
+import math
 from typing import Literal
 
 from agent.schema import Value
@@ -17,6 +18,9 @@ class Guard(Value):
     relative: bool = False  # the tolerance is a share of the best kept value
 
 
+MUST_PASS = Guard(metric="pass", direction="maximize", bound=1)
+
+
 class Track(Value):
     name: str = "main"
     prose: str = ""  # what the model is told: the file's other text, shared and the track's own
@@ -25,6 +29,7 @@ class Track(Value):
     target: float | None = None  # as written: `> 92%` is 92
     target_strict: bool = False
     target_percent: bool = False
+    target_out_of: float | None = None  # the 10 of `> 8/10`
     editable: tuple[str, ...] = ("candidates/",)
     out_of_scope: tuple[str, ...] = ()  # items as written
     forbidden: tuple[str, ...] = ()  # the paths among them
@@ -58,6 +63,33 @@ class Track(Value):
     def sign(self) -> int:
         """Multiply a change in the metric by this, and a gain is positive."""
         return 1 if self.direction == "maximize" else -1
+
+    def reached(self, value: float, target: float | None) -> bool:
+        """Whether `value` meets `target`, which is on the evaluator's scale: see `scaled_target`."""
+        if target is None:
+            return False
+        if math.isclose(value, target, rel_tol=1e-12):
+            return not self.target_strict
+        return self.sign * (value - target) > 0
+
+    def scaled_target(self, baseline: float) -> float | None:
+        """The target on the scale of a measured value: 92% is 0.92 beside 0.71, and 92 beside 71.
+
+        A value of 0 or 1 fits both scales, so ask again with the value furthest from zero so far.
+        """
+        whole = 100 if self.target_percent else self.target_out_of
+        if self.target is None or whole is None or abs(baseline) > 1:
+            return self.target
+        return self.target / whole
+
+    def holding_pass(self, metrics: dict[str, float]) -> "Track":
+        """This track, with `pass` as a guard if these kept metrics have it true.
+
+        Evaluators use `pass` for "correct" or for "target reached". Either way, losing it is no gain.
+        """
+        if metrics.get("pass") != 1 or any(guard.metric == "pass" for guard in self.guards):
+            return self
+        return self.model_copy(update={"guards": (*self.guards, MUST_PASS)})
 
 
 class Goal(Value):

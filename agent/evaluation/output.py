@@ -1,0 +1,312 @@
+"""What an evaluator printed or returned, read as a Measurement."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from agent.errors import EvaluationFailed
+from agent.evaluation.datasets import made_unique
+from agent.evaluation.results import Case, Measurement
+from agent.goal.model import Track
+
+MAX_OUTPUT = 8_000
+MAX_DETAIL = 2_000
+MAX_METRICS = 100
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_NUMBER = re.compile(
+    r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity))\s?%?(\s+\(.*\))?", re.I
+)
+_OBJECT = re.compile(r"(?:\w+:? )?[ \t]*(\{.*(?:\n[ \t\"}\]].*)*)")
+_PAIR = re.compile(r"([\w.@/-]+)\s*[:=]\s*([^\s,;|]+)[\s,;|]*")
+_NAMED = re.compile(r"(\w[\w.@/ -]{0,79}?)\s*[:=]\s*(.*)")
+
+
+@dataclass(frozen=True)
+class _Statement:
+    """Something in the output that may be a result."""
+
+    data: dict[str, Any]
+    start: int
+    end: int
+    is_object: bool = False
+
+
+def read_output(stdout: str, track: Track) -> Measurement:
+    """The last result in an evaluator's standard output."""
+    text = re.sub(r"\r\n?", "\n", _COLOUR.sub("", stdout.removeprefix("\ufeff"))).rstrip()
+    statements = [replace(found, data=_flat(found.data, track)) for found in _statements(text, track.metric)]
+    results = [found for found in statements if _is_result(found, track)]
+    if not results:
+        printed = {name: value for found in statements for name, value in found.data.items()}
+        raise EvaluationFailed(_missing(track.metric, printed), _bounded(text))
+    final = results[-1]
+    try:
+        measurement = _measure(_gathered(final, statements, track), track)
+    except ValueError as error:
+        raise EvaluationFailed(str(error), _bounded(text)) from error
+    warnings = _conflicts(results[:-1], measurement.metrics[track.metric], track)
+    rest = _bounded(text[: final.start] + text[final.end + 1 :])
+    return measurement.model_copy(update={"output": rest, "warnings": measurement.warnings + warnings})
+
+
+def from_mapping(data: dict[str, Any], track: Track) -> Measurement:
+    """A result that a Python function returned. Its text values and artifacts become the output."""
+    flat = _flat(data, track)
+    notes = (
+        f"{name}: {value}"
+        for name, value in flat.items()
+        if name != "cases" and (_number(value) is None or name.startswith("artifacts"))
+    )
+    output = _bounded("\n".join(notes))
+    try:
+        return _measure(flat, track).model_copy(update={"output": output})
+    except ValueError as error:
+        raise EvaluationFailed(str(error), output) from error
+
+
+def _statements(text: str, metric: str) -> Iterator[_Statement]:
+    done = 0
+    for line in re.finditer(r".+", text):
+        if line.start() < done:
+            continue
+        if found := _object_at(text, line):
+            done = found.end
+            yield found
+        elif data := _pairs(line[0].strip(), metric, is_last=line.end() == len(text)):
+            yield _Statement(data, *line.span())
+
+
+def _object_at(text: str, line: re.Match[str]) -> _Statement | None:
+    """The JSON object, or printed Python dict, that starts on this line."""
+    is_whole = line[0].count("{") == line[0].count("}") and line[0].rstrip().endswith("}")
+    opens = line[0].startswith("{") or line[0].rstrip().endswith(": {")
+    match = _OBJECT.match(text, line.start(), len(text) if opens and not is_whole else line.end())
+    if not match:
+        return None
+    try:
+        data, length = json.JSONDecoder().raw_decode(match[1])
+    except (ValueError, RecursionError):
+        try:
+            data, length = ast.literal_eval(re.sub(r"\bnp\.\w+(?=\()", "", match[1])), len(match[1])
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None
+    return _Statement(data, line.start(), match.start(1) + length, True) if isinstance(data, dict) else None
+
+
+def _pairs(line: str, metric: str, is_last: bool) -> dict[str, Any]:
+    if bare := re.fullmatch(r"METRIC(?::|\s+(?=[-+.\d]+$))([^=]*)", line):
+        return {metric: bare[1]}
+    if is_last and _NUMBER.fullmatch(line):
+        return {metric: line}
+    if line.startswith("{") and re.search(rf"[\"']{re.escape(metric)}[\"']\s*:", line):
+        return {metric: None}  # a result that is cut off or garbled, so an earlier one must not count
+    line = re.sub(r"^METRIC:?\s+", "", line)
+    pairs, position = {}, 0
+    while pair := _PAIR.match(line, position):
+        pairs[pair[1]], position = pair[2], pair.end()
+    if position == len(line) and (len(pairs) > 1 or "," not in line):
+        return pairs
+    named = _NAMED.fullmatch(line)
+    return {named[1]: named[2]} if named else {}
+
+
+def _flat(data: dict[Any, Any], track: Track) -> dict[str, Any]:
+    """One level of nesting undone, and the goal's metrics spelled as the goal spells them."""
+    flat: dict[str, Any] = {}
+    for name, value in data.items():
+        if isinstance(value, dict) and name not in ("cases", "error"):
+            flat |= {
+                str(key) if name == "metrics" else f"{name}.{key}": inner for key, inner in value.items()
+            }
+        else:
+            flat[str(name)] = value
+    absent = {_folded(name): name for name in _needed(track) if name not in flat}
+    return {absent.get(_folded(name), name): value for name, value in flat.items()}
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace(" ", "_").replace("-", "_")
+
+
+def _needed(track: Track) -> list[str]:
+    return [track.metric, *(guard.metric for guard in track.guards)]
+
+
+def _is_result(found: _Statement, track: Track) -> bool:
+    return track.metric in found.data or (
+        found.is_object and ("pass" in found.data or _reports_error(found.data))
+    )
+
+
+def _reports_error(data: dict[str, Any]) -> bool:
+    """A number under `error` is a metric; anything else that is not empty is a failure."""
+    error = data.get("error")
+    return error is True or (bool(error) and _number(error) is None)
+
+
+def _gathered(final: _Statement, statements: list[_Statement], track: Track) -> dict[str, Any]:
+    """The final result, with the metrics that other lines add to it."""
+    needed = _needed(track)
+    others = {
+        name: value
+        for found in statements
+        for name, value in found.data.items()
+        if name in needed[1:] or not (final.is_object or found.is_object or _number(value) is None)
+    }
+    return others | final.data
+
+
+def _conflicts(earlier: list[_Statement], value: float, track: Track) -> tuple[str, ...]:
+    for found in reversed(earlier):
+        try:
+            other = _number(_with_score(found.data, track).get(track.metric))
+        except ValueError:
+            continue
+        if other is not None and other != value:
+            return (
+                f"The evaluator printed {track.metric} more than once: {other:g}, then {value:g}. The last counts.",
+            )
+    return ()
+
+
+def _measure(data: dict[str, Any], track: Track) -> Measurement:
+    if _reports_error(data):
+        raise ValueError("The evaluator reported an error instead of a measurement.")
+    data = _with_score(data, track)
+    metrics = {}
+    for name in _needed(track):
+        if name not in data:
+            raise ValueError(_missing(name, data))
+        metrics[name] = _finite(data[name], name)
+    for name, raw in data.items():
+        value = _number(raw)
+        if (
+            value is not None
+            and math.isfinite(value)
+            and len(metrics) < MAX_METRICS
+            and not name.startswith("artifacts.")
+        ):
+            metrics[name] = value
+    warnings = []
+    if metrics.get("pass") == 0 and "pass" not in _needed(track):
+        warnings.append(
+            "The evaluator says pass: false, read as 'target not reached yet'. If it means 'incorrect', add 'Keep policy: pass_only' to the goal."
+        )
+    return Measurement(
+        metrics=metrics,
+        cases=_cases(data.get("cases"), metrics[track.metric], track),
+        warnings=tuple(warnings),
+    )
+
+
+def _with_score(data: dict[str, Any], track: Track) -> dict[str, Any]:
+    """Beside `pass`, a higher `score` is always better and `metric_value` is the metric itself."""
+    is_named = track.metric in data and (track.metric != "score" or track.sign > 0)
+    if "pass" not in data or is_named:
+        return data
+    if "metric_value" in data:
+        return data | {track.metric: data["metric_value"]}
+    if "score" not in data:
+        return data
+    score = _finite(data["score"], "score")
+    if track.sign < 0 < score:
+        raise ValueError(
+            f"Beside 'pass', a higher 'score' is better, but the goal minimizes {track.metric}. Print the raw value as 'metric_value', or negate the score."
+        )
+    return data | {track.metric: track.sign * score + 0.0}
+
+
+def _cases(given: Any, value: float, track: Track) -> tuple[Case, ...]:
+    if not given or not isinstance(given, list):
+        return ()
+    if not all(isinstance(case, dict) for case in given):
+        raise ValueError("Each of the evaluator's cases must be an object with an id and a score.")
+    scores = [
+        _finite(case.get("score", case.get("passed")), f"the score of case {number}")
+        for number, case in enumerate(given, 1)
+    ]
+    ids = made_unique(
+        [
+            f"case-{number}" if case.get("id") in (None, "") else _text(case["id"])
+            for number, case in enumerate(given, 1)
+        ]
+    )
+    has_pass_mark = track.sign > 0 and all(0 <= score <= 1 for score in scores)
+    scale = _scale_of_mean(scores, value)
+    cases = []
+    for case, name, score in zip(given, ids, scores, strict=True):
+        passed = _number(case.get("passed"))
+        tags = case.get("tags") or []
+        cases.append(
+            Case(
+                id=name,
+                score=score,
+                passed=bool(passed) if passed is not None else score >= 1 if has_pass_mark else None,
+                tags=tuple(map(_text, tags if isinstance(tags, list) else [tags])),
+                detail=_text(case.get("detail") or ""),
+                values={track.metric: score * scale} if scale else {},
+            )
+        )
+    return tuple(cases)
+
+
+def _scale_of_mean(scores: list[float], value: float) -> int | None:
+    """1 if the metric is the mean of the scores, 100 if it is that in percent, allowing for rounding."""
+    mean = fmean(score / len(scores) for score in scores) * len(scores)
+    for scale, fewest_digits in ((1, 2), (100, 0)):
+        roundings = (round(mean * scale, digits) for digits in range(fewest_digits, 10))
+        if any(math.isclose(value, near, rel_tol=1e-6) for near in (mean * scale, *roundings)):
+            return scale
+    return None
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, bool):
+        return float(value)
+    if isinstance(value, int | float):
+        return float(str(value))  # by way of text, an enormous integer is infinite and no error
+    if not isinstance(value, str):
+        return None
+    match = _NUMBER.fullmatch(value.strip())
+    return float(match[1]) if match else {"true": 1.0, "false": 0.0}.get(value.strip().lower())
+
+
+def _finite(raw: Any, name: str) -> float:
+    value = _number(raw)
+    if value is None:
+        raise ValueError(
+            f"The evaluator gave no plain number for {name}. Print it as 0.5 or 5200, with no unit."
+        )
+    if not math.isfinite(value):
+        raise ValueError(f"The evaluator gave {value} for {name}, which is not a finite number.")
+    return value
+
+
+def _missing(metric: str, data: dict[str, Any]) -> str:
+    keys = [
+        name
+        for name, value in data.items()
+        if _number(value) is not None and re.fullmatch(r"[\w.@/-]{1,40}", name)
+    ]
+    advice = f"It gave: {', '.join(keys[-20:])}." if keys else f"Print a line such as '{metric}: 0.5'."
+    return f"The evaluator gave no {metric}. {advice}"
+
+
+def _text(value: Any) -> str:
+    return _bounded(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), MAX_DETAIL
+    )
+
+
+def _bounded(text: str, limit: int = MAX_OUTPUT) -> str:
+    """The head and tail of a text, fit to be stored: JSON can smuggle in half a surrogate pair."""
+    text = text.strip()
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-limit // 2 :]}"
+    return text.encode("utf-8", "replace").decode("utf-8")

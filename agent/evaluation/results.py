@@ -1,6 +1,6 @@
 """What one run of an evaluator gives."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from agent.schema import Value
 
@@ -25,3 +25,10 @@ class Measurement(Value):
     seconds: float = 0.0
     output: str = ""  # what the evaluator printed besides its result, bounded
     warnings: tuple[str, ...] = ()
+
+
+class DataCard(Value):
+    sizes: dict[str, int] = {}  # by split
+    fields: dict[str, str] = {}  # name to JSON type
+    labels: tuple[str, ...] = ()
+    sample: dict[str, Any] | None = None  # a train row

@@ -1,11 +1,11 @@
 """The lines of `events.jsonl` and `recording.jsonl`. Every other file of a run is drawn from them."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.evaluation.results import Case
+from agent.evaluation.results import Case, DataCard
 from agent.gate.verdict import Change, Noise, Verdict
 from agent.goal.model import Goal
 from agent.models.base import Key, Reply, Request, Usage
@@ -60,13 +60,6 @@ class TrainState(Value):
     hard_cases: tuple[Case, ...] = ()  # a few that fail
 
 
-class DataCard(Value):
-    sizes: dict[str, int] = {}  # by split
-    fields: dict[str, str] = {}  # name to JSON type
-    labels: tuple[str, ...] = ()
-    sample: dict[str, Any] | None = None  # a train row
-
-
 class Basis(Value):
     """What a track's figures rest on."""
 
@@ -99,6 +92,7 @@ class RunStarted(BaseEvent):
 class RunResumed(BaseEvent):
     type: Literal["run_resumed"] = "run_resumed"
     settings: Settings
+    branch: str | None = None  # a new one, where a person has taken over the old
 
 
 class GoalEdited(BaseEvent):
@@ -151,6 +145,7 @@ class AttemptFinished(BaseEvent):
     summary: str = ""
     diff: str = ""
     fingerprint: str = ""  # of the patched tree
+    files: dict[str, str | None] = {}  # changed files, tests included, where they were kept or pooled
     test_path: str | None = None
     test: str = ""
     amendments: tuple[Amendment, ...] = ()

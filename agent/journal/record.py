@@ -20,6 +20,7 @@ class Record:
         self.settings = started.settings
         self.goal = started.goal
         self.goal_text = started.goal_text
+        self.branch = started.branch
         self.head = started.commit
         self.tracks = {name: TrackRecord() for name in started.settings.tracks or started.goal.tracks}
         self.attempts: list[ev.AttemptFinished] = []
@@ -47,6 +48,7 @@ class Record:
         match event:
             case ev.RunResumed():
                 self.settings, self.stopped = event.settings, None
+                self.branch = event.branch or self.branch
             case ev.GoalEdited():
                 self.goal, self.goal_text = event.goal, event.goal_text
                 self.goal_edits.append(event)

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,12 +18,13 @@ import httpx2
 from agent.errors import AutoresearchError, InputError
 from agent.models.base import Ending, Key, Options, Reply, Request, Usage
 from agent.models.faults import ServerError
-from agent.models.redaction import quotable
+from agent.models.redaction import HIDDEN, quotable
 from agent.models.retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
 
 Json = dict[str, Any]
 
 MAX_EVENTS = 1_000_000  # about one a token, so only a stream that never ends gets there
+REAL_KEY_LENGTH = 20  # a shorter one is a placeholder such as "none", which a reply may well hold
 ENDINGS: dict[str, Ending] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
@@ -56,6 +58,7 @@ class Hosted(ABC):
     key_variables: tuple[str, ...]
     url_variable: str
     default_url: str
+    endpoint: str  # a pattern for the path that the SDK adds, which people paste as well
 
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
@@ -86,7 +89,7 @@ class Hosted(ABC):
 
     @cached_property
     def url(self) -> httpx2.URL:
-        return httpx2.URL(self.custom_url or self.default_url)
+        return httpx2.URL(re.sub(f"{self.endpoint}/?$", "", self.custom_url or self.default_url))
 
     def client_settings(self) -> Json:
         timeout = httpx2.Timeout(self.options.timeout, connect=10)
@@ -110,7 +113,10 @@ class Hosted(ABC):
             raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
 
     def complete(self, request: Request, key: Key) -> Reply:
-        return self.retrier.call(lambda: _cancellable(lambda: self._try(request), self.options))
+        reply = self.retrier.call(lambda: _cancellable(lambda: self._try(request), self.options))
+        if len(self.key) < REAL_KEY_LENGTH:
+            return reply
+        return reply.model_copy(update={"text": reply.text.replace(self.key, HIDDEN)})
 
     def send(self, request: Request) -> Reply:
         return self.exchange(self.preview(request))

@@ -131,6 +131,14 @@ def test_parallel_calls_each_get_their_own_reply(provider):
     assert [reply.text for reply in replies] == ["aa", "bb", "cc", "dd"]
 
 
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_pasted_endpoint_path_is_not_doubled(provider, whole):
+    path = {"anthropic": "/v1/messages", "openai": "/v1/chat/completions"}[provider]
+    with ModelServer(["ok"]) as server:
+        Caller(provider, server, base_url=server.url("anthropic") + (path if whole else "/v1/")).ask()
+    assert server.paths == [path]
+
+
 @pytest.mark.parametrize("variable", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"])
 def test_key_and_address_come_from_the_usual_variables(variable, monkeypatch):
     provider = variable.split("_")[0].lower()

@@ -56,13 +56,14 @@ class Raw:
 class ModelServer:
     """`script` is a list of steps, or a function from the request's body to one step.
 
-    `requests` and `headers` hold what arrived, in order. With `streams=False` a streamed request
+    `requests`, `headers` and `paths` hold what arrived. With `streams=False` a streamed request
     gets plain JSON, as from a simple mock. A list that has run out answers 400.
     """
 
     def __init__(self, script, latency=0.0, streams=True):
         self.requests = []
         self.headers = []
+        self.paths = []
         self.latency = latency
         self.streams = streams
         self._script = script if callable(script) else _in_order(script)
@@ -81,10 +82,11 @@ class ModelServer:
     def url(self, provider):
         return f"http://127.0.0.1:{self._http.server_port}" + ("/v1" if provider == "openai" else "")
 
-    def step_for(self, body, headers):
+    def step_for(self, body, headers, path):
         with self._lock:
             self.requests.append(body)
             self.headers.append(headers)
+            self.paths.append(path)
         step = self._script(body)
         time.sleep(self.latency)
         return Answer(step) if isinstance(step, str) else step
@@ -103,7 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         model = self.server.model
         api = _Anthropic if "/messages" in self.path else _OpenAI
-        match model.step_for(body, {name.lower(): value for name, value in self.headers.items()}):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        match model.step_for(body, headers, self.path):
             case Status() as fault:
                 error = json.dumps(_error(fault.code, fault.message))
                 self._send(error, "application/json", fault.status, fault.headers)

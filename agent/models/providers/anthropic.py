@@ -14,6 +14,7 @@ class Anthropic(Hosted):
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     url_variable = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
+    endpoint = "/v1(/messages)?"
 
     def preview(self, request: Request) -> Json:
         # The API refuses a blank turn, which is what a reply spent on thinking leaves behind.

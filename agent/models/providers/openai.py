@@ -15,6 +15,7 @@ class OpenAI(Hosted):
     key_variables = ("OPENAI_API_KEY",)
     url_variable = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
+    endpoint = "/chat/completions"
 
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)

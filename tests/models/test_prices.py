@@ -1,0 +1,34 @@
+import pytest
+
+from agent.models.base import Options, Usage
+from agent.models.prices import price_of
+from tests.support.model_calls import Caller
+from tests.support.model_server import Answer, ModelServer
+
+USAGE = Usage(input_tokens=10_000, output_tokens=1000)
+
+
+def test_cache_reads_and_writes_have_their_own_prices():
+    answer = Answer(
+        "ok", input_tokens=10_000, cached_tokens=6000, cache_write_tokens=3000, output_tokens=1000
+    )
+    with ModelServer([answer]) as server:
+        cost = Caller("anthropic", server, name="claude-haiku-4-5").ask().usage.cost_usd
+    assert cost == pytest.approx((1000 * 1.0 + 6000 * 0.1 + 3000 * 1.25 + 1000 * 5.0) / 1e6)
+
+
+@pytest.mark.parametrize(
+    "spec", ["openai/my-finetune", "relay/claude-haiku-4-5", "command/claude -p", "command/gpt-6-luna"]
+)
+def test_an_unknown_price_is_none_and_a_given_price_fills_it(spec):
+    assert price_of(spec, USAGE, Options()) is None
+    assert price_of(spec, USAGE, Options(price=(2, 10))) == pytest.approx(0.03)
+
+
+def test_a_given_price_of_zero_beats_the_list():
+    assert price_of("anthropic/claude-haiku-4-5", USAGE, Options(price=(0, 0))) == 0
+
+
+def test_a_known_host_is_priced_from_its_own_list():
+    options = Options(base_url="https://openrouter.ai/api/v1")  # only looked up, never called
+    assert price_of("openai/anthropic/claude-haiku-4.5", USAGE, options) == pytest.approx(0.015)

@@ -1,0 +1,149 @@
+"""The geometry of a progress chart. `templates/chart.svg` draws it."""
+
+import math
+from dataclasses import dataclass
+
+from rich.cells import cell_len, set_cell_size
+
+from agent.goal.model import Guard
+from agent.journal.events import AttemptFinished
+from agent.views.summary import Standing, change_of
+from agent.views.text import number, one_line
+
+CELL = 6.6  # a generous width for one Latin character of the chart's 12px text
+LINE = 14
+
+
+@dataclass(frozen=True)
+class Label:
+    x: float
+    y: float
+    text: str
+    kind: str
+
+    @property
+    def right(self) -> float:
+        return self.x + cell_len(self.text) * CELL
+
+    def touches(self, other: "Label") -> bool:
+        return abs(self.y - other.y) < LINE and self.x < other.right + 6 and other.x < self.right + 6
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    kind: str  # keep, dropped, beyond (the scale) or unmeasured
+    attempt: AttemptFinished
+    value: float | None
+
+
+def ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers from low to high."""
+    unit = 10 ** math.floor(math.log10((high - low) / most))
+    step = next(unit * factor for factor in (1, 2, 5, 10, 20) if (high - low) / (unit * factor) <= most)
+    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _scale(essential: list[float], others: list[float]) -> tuple[float, float]:
+    """Room for what matters. A wild result of a dropped patch is not allowed to flatten it."""
+    low, high = min(essential), max(essential)
+    reach = 1.5 * (high - low) or abs(high) or math.inf
+    near = [value for value in others if low - reach <= value <= high + reach]
+    low, high = min([low, *near]), max([high, *near])
+    margin = max((high - low) * 0.14, abs(high) * 1e-9) if high > low else abs(high) * 0.1 or 1.0
+    return low - margin, high + margin
+
+
+def _shortened(text: str, cells: int) -> str:
+    text = one_line(text)
+    return text if cell_len(text) <= cells else set_cell_size(text, cells - 1).rstrip() + "…"
+
+
+class Chart:
+    """A track's metric by round, or else one of its guards. The baseline must have been measured."""
+
+    def __init__(self, standing: Standing, width: int, height: int, guard: Guard | None = None) -> None:
+        assert standing.history.baseline
+        self.metric = guard.metric if guard else standing.goal.metric
+        self.rising = (guard or standing.goal).direction == "maximize"
+        self.width, self.height = width, height
+        attempts = standing.history.attempts
+        changes = [change_of(attempt, self.metric) for attempt in attempts]
+        values = [change.after.value if change else None for change in changes]
+        measured = [(a, value) for a, value in zip(attempts, values, strict=True) if value is not None]
+        baseline = standing.history.baseline.metrics[self.metric]
+        rules = self._rules(standing, guard)
+
+        essential = [baseline, *(v for a, v in measured if a.status == "keep"), *(v for _, _, v in rules)]
+        self.low, self.high = _scale(essential, [value for _, value in measured])
+        self.last = max((attempt.round for attempt in attempts), default=1)
+        levels = ticks(self.low, self.high, 6)
+        names = [f"{level:,.12g}" for level in levels]
+        self.left = round(max(map(len, names)) * CELL) + 14
+        self.right, self.top, self.bottom = width - 8, 8, height - 40
+
+        self.y_ticks = [(self.y(level), name) for level, name in zip(levels, names, strict=True)]
+        self.x_ticks = [(self.x(n), int(n)) for n in ticks(0, self.last, width // 70) if n == int(n)]
+        self.start = (self.x(0), self.y(baseline))
+        self.dots = [self._dot(attempt, value) for attempt, value in zip(attempts, values, strict=True)]
+        self.keeps = [dot for dot in self.dots if dot.kind == "keep"]
+        self.rules = [(kind, self.y(value)) for kind, _, value in rules]
+        self.labels: list[Label] = []
+        for kind, name, value in rules:
+            self._label_rule(kind, f"{_shortened(name, 28)} {number(value)}", self.y(value))
+        if guard is None:
+            self._label_keeps()
+
+    def x(self, round_number: float) -> float:
+        return round(self.left + 10 + (self.right - self.left - 24) * round_number / self.last, 1)
+
+    def y(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.bottom - (self.bottom - self.top) * min(max(share, 0), 1), 1)
+
+    @staticmethod
+    def _rules(standing: Standing, guard: Guard | None) -> list[tuple[str, str, float]]:
+        if guard:
+            return [] if guard.bound is None else [("target", "bound", guard.bound)]
+        target = [] if standing.target is None else [("target", "target", standing.target)]
+        return target + [("reference", name, value) for name, value in standing.goal.references.items()]
+
+    def _dot(self, attempt: AttemptFinished, value: float | None) -> Dot:
+        if value is None:
+            return Dot(self.x(attempt.round), self.bottom, "unmeasured", attempt, None)
+        dropped = "dropped" if self.low <= value <= self.high else "beyond"
+        kind = "keep" if attempt.status == "keep" else dropped
+        return Dot(self.x(attempt.round), self.y(value), kind, attempt, value)
+
+    def _place(self, choices: list[Label]) -> None:
+        """Takes the first choice that lies inside the chart and covers no label or kept point."""
+        for label in choices:
+            inside = self.left <= label.x and label.right <= self.right and LINE <= label.y < self.bottom
+            if not inside or any(label.touches(other) for other in self.labels):
+                continue
+            points = [self.start, *((dot.x, dot.y) for dot in self.keeps)]
+            if not any(label.x - 5 < x < label.right + 5 and -14 < y - label.y < 6 for x, y in points):
+                self.labels.append(label)
+                return
+
+    def _label_rule(self, kind: str, text: str, y: float) -> None:
+        starts = range(self.left + 4, self.right, 20)
+        self._place([Label(x, y + offset, text, kind) for x in starts for offset in (-5, LINE)])
+
+    def _label_keeps(self) -> None:
+        """The largest steps first, on the side of the line where dropped attempts do not fall."""
+        heights = [self.start[1], *(dot.y for dot in self.keeps)]
+        steps = [abs(dot.y - before) for dot, before in zip(self.keeps, heights, strict=False)]
+        free, busy = (-9, 18) if self.rising else (18, -9)
+        for _, dot in sorted(zip(steps, self.keeps, strict=True), key=lambda pair: -pair[0])[:20]:
+            choices = []
+            for cells in (44, 30, 20, 14):
+                text = _shortened(dot.attempt.summary or dot.attempt.label, cells)
+                before = round(dot.x - cell_len(text) * CELL, 1)
+                choices += [
+                    Label(before, dot.y + free, text, "idea before"),
+                    Label(dot.x, dot.y + free, text, "idea"),
+                    Label(dot.x + 7, dot.y + busy, text, "idea"),
+                ]
+            self._place(choices)

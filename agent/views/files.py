@@ -1,0 +1,97 @@
+"""Writes the files that are drawn from a run's events: all at once, or as the run goes."""
+
+import copy
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+from agent.journal.events import Event
+from agent.journal.record import Record
+from agent.journal.store import Recording
+from agent.views import pages
+from agent.views.entries import Round, rounds
+
+REST = 10  # the publisher rests this many times as long as the whole-run files took
+SHORTEST_REST = 0.2
+
+
+def _write(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one, never a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(text.encode("utf-8"))
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+class _Writer:
+    """Remembers the rounds that it has written, and writes again only those that changed."""
+
+    def __init__(self, run_dir: Path, record: Record, recording: Recording) -> None:
+        self.run_dir, self.record, self.recording = run_dir, record, recording
+        self.written: dict[tuple[str, int], tuple[int, bool]] = {}
+        self.markdown: dict[tuple[str, int], str] = {}
+
+    def update(self) -> float:
+        """Returns the seconds spent on the files that cover the whole run."""
+        for folder in ("rounds", "dashboard"):
+            (self.run_dir / folder).mkdir(exist_ok=True)
+        every = {track: rounds(self.record, track) for track in self.record.tracks}
+        for own in every.values():
+            for before, round, after in zip([None, *own], own, [*own[1:], None], strict=False):
+                self._update_round(round, before, after)
+        began = time.monotonic()
+        for name, text in pages.run_files(self.record, every, self.markdown):
+            _write(self.run_dir / name, text)
+        return time.monotonic() - began
+
+    def _update_round(self, round: Round, before: Round | None, after: Round | None) -> None:
+        key, state = (round.track, round.number), (len(round.entries), after is None)
+        if self.written.get(key) == state:
+            return
+        texts = pages.round_files(self.record, self.recording, round, before, after)
+        for suffix, text in texts.items():
+            _write(self.run_dir / "rounds" / f"{pages.page_name(*key)}.{suffix}", text)
+        self.written[key], self.markdown[key] = state, texts["md"]
+
+
+def write_all(run_dir: Path, record: Record, recording: Recording) -> None:
+    _Writer(run_dir, record, recording).update()
+
+
+class Publisher:
+    """Keeps the files current from a thread and a record of its own, so that the run never waits."""
+
+    def __init__(self, run_dir: Path, record: Record, recording: Recording) -> None:
+        self._writer = _Writer(run_dir, copy.deepcopy(record), recording)
+        self._writer.update()
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="publisher", daemon=True)
+        self._thread.start()
+
+    def on_event(self, event: Event) -> None:
+        self._events.put(event)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._publish()
+
+    def _follow(self) -> None:
+        rest = SHORTEST_REST
+        while not self._closing.wait(rest):
+            rest = SHORTEST_REST
+            if not self._events.empty():
+                with suppress(OSError):  # the next event tries again, and `close` reports a lasting fault
+                    rest = max(rest, REST * self._publish())
+
+    def _publish(self) -> float:
+        while not self._events.empty():
+            self._writer.record.add(self._events.get())
+        return self._writer.update()

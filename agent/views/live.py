@@ -1,0 +1,105 @@
+"""A run as it goes: a line for each finished attempt and, on a terminal, a status line beneath."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from agent.journal import events as ev
+from agent.journal.record import Record
+from agent.views.summary import standings
+from agent.views.terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
+from agent.views.text import money, number, one_line, plain
+
+
+class Display:
+    """Prints the closing block on leaving, if the run has recorded its stop."""
+
+    def __init__(self, console: Console, record: Record) -> None:
+        self.console = tolerant(console)
+        self.record = record
+        self._stage: tuple[str | None, int | None, str] = (None, None, "starting")
+        self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        title = f"{self.record.goal.title} (run {self.record.started.run})"
+        print_lines(self.console, [Text(one_line(title), "bold")])
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+        if self.record.stopped:
+            print_lines(self.console, [Text(), *result_lines(self.record), *self._next_commands()])
+
+    def on_event(self, event: ev.Event) -> None:
+        match event:
+            case ev.BaselineMeasured():
+                print_lines(self.console, [baseline_line(self.record, event.track)])
+            case ev.AttemptFinished():
+                print_lines(self.console, [attempt_line(self.record, event)])
+                for warning in event.warnings:
+                    self.say(f"Warning: {warning}")
+                if event.needs_decision:
+                    self.say(f"Needs your decision: {event.needs_decision}")
+            case ev.GoalEdited():
+                self.say(f"The edited goal applies from round {event.round}.")
+            case ev.Noted():
+                self.say(event.text)
+        self._refresh()
+
+    def stage(self, track: str | None, round: int | None, name: str) -> None:
+        self._stage = (track, round, name)
+        self._refresh()
+
+    def say(self, text: str) -> None:
+        print_lines(self.console, [Text(plain(text))])
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leaves the terminal to a prompt or an editor."""
+        self._stop()
+        try:
+            yield
+        finally:
+            self._start()
+
+    def _start(self) -> None:
+        if self.console.is_interactive:
+            self._live = Live(self._spinner, console=self.console, transient=True, redirect_stdout=False)
+            self._refresh()
+            self._live.start(refresh=True)
+
+    def _stop(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def _refresh(self) -> None:
+        if self._live is None:
+            return
+        track, round, name = self._stage
+        words = [track if len(self.record.tracks) > 1 else "", f"round {round}" if round else "", name]
+        for standing in standings(self.record):
+            if standing.name == track and (best := standing.gate.get(standing.goal.metric)):
+                words.append(f"{standing.goal.metric} {number(best.after.value)}")
+        words.append(f"{self.record.input_tokens + self.record.output_tokens:,} tokens")
+        words.append(f"cost {money(self.record.cost_usd)}")
+        self._spinner.update(text=Text(" | ".join(one_line(word) for word in words if word)))
+
+    def _next_commands(self) -> Iterator[Text]:
+        run, stopped = self.record.started.run, self.record.stopped
+        commands = [f"report {run}"]
+        if stopped and stopped.stop == "review":
+            commands.insert(0, "review")
+        elif stopped and stopped.stop in ("interrupted", "error", "budget"):
+            commands.insert(0, "run --resume")
+        if any(track.kept for track in self.record.tracks.values()):
+            commands.append(f"apply {run}")
+        for index, command in enumerate(commands):
+            yield fact("" if index else "Next", f"autoresearch {command}")

@@ -1,0 +1,186 @@
+"""Did it work? Where each track stands, in words and as `summary.json`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agent.gate.verdict import Change, Estimate
+from agent.goal.model import Track
+from agent.journal.events import AttemptFinished
+from agent.journal.record import Record, TrackRecord
+from agent.views.text import count, interval, number, signed
+
+
+def change_of(attempt: AttemptFinished, metric: str) -> Change | None:
+    return attempt.verdict.changes.get(metric) if attempt.verdict else None
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    goal: Track
+    history: TrackRecord
+
+    @property
+    def gate(self) -> dict[str, Change]:
+        """Baseline to the last kept patch, on the data that decided."""
+        baseline = self.history.baseline.metrics if self.history.baseline else {}
+        verdict = next((kept.verdict for kept in reversed(self.history.kept) if kept.verdict), None)
+        now = {name: change.after.value for name, change in verdict.changes.items()} if verdict else baseline
+        return {
+            name: Change(
+                before=Estimate(value=before),
+                after=Estimate(value=now[name]),
+                delta=Estimate(value=now[name] - before),
+            )
+            for name, before in baseline.items()
+            if name in now
+        }
+
+    @property
+    def changes(self) -> dict[str, Change]:
+        return self.history.final.changes if self.history.final else self.gate
+
+    @property
+    def change(self) -> Change | None:
+        return self.changes.get(self.goal.metric)
+
+    @property
+    def measured_on(self) -> str:
+        if self.history.final is None or self.history.baseline is None:
+            return "gate"
+        return "test" if self.history.baseline.basis.held_out else "rerun"
+
+    @property
+    def target(self) -> float | None:
+        """The goal's present target, on the metric's own scale."""
+        best = self.gate.get(self.goal.metric)
+        return self.goal.scaled_target(max(best.before.value, best.after.value, key=abs)) if best else None
+
+    @property
+    def target_met(self) -> bool | None:
+        if self.target is None:
+            return None
+        return self.goal.reached(self.gate[self.goal.metric].after.value, self.target)
+
+    @property
+    def outcome(self) -> str:
+        if self.change is None:
+            return "not measured"
+        if not self.history.kept:
+            return "nothing kept"
+        if self.history.final is None:
+            return "gain not yet confirmed"
+        delta = self.change.delta
+        ends = [end for end in (delta.value, delta.low, delta.high) if end is not None]
+        return "improved" if all(end * self.goal.sign > 0 for end in ends) else "gain not confirmed"
+
+    @property
+    def better(self) -> str:
+        return "higher is better" if self.goal.sign > 0 else "lower is better"
+
+    @property
+    def headline(self) -> str:
+        if self.change is None:
+            return f"{self.goal.metric}: {self.outcome}"
+        before, after, delta = self.change.before, self.change.after, self.change.delta
+        bounds = f", 95% interval {interval(delta, '+')}" if interval(delta) else ""
+        figures = f"{number(before.value)} to {number(after.value)} ({signed(delta.value)}{bounds})"
+        return f"{self.goal.metric} {figures}: {self.outcome}"
+
+    @property
+    def progress(self) -> str:
+        words = [count(len(self.history.attempts), "attempt"), f"{len(self.history.kept):,} kept"]
+        if self.target_met is not None:
+            words.append(f"target {number(self.target)} {'met' if self.target_met else 'not met'} on gate")
+        return ", ".join(words)
+
+    @property
+    def rests_on(self) -> list[str]:
+        baseline, final = self.history.baseline, self.history.final
+        if baseline is None:
+            return []
+        cases = f" ({count(final.cases, 'case')})" if final and final.cases else ""
+        data = {
+            "gate": "gate figures, which chose the patches: there is no final measurement yet",
+            "test": f"held-out test data{cases}",
+            "rerun": f"a fresh measurement on the data that chose the patches{cases}: nothing is held out",
+        }
+        labels = "isolated from the candidate" if baseline.basis.labels_isolated else "not isolated"
+        seeds = "measured" if baseline.basis.seed_variance_measured else "not measured"
+        return [data[self.measured_on], f"labels {labels}", f"seed variance {seeds}"]
+
+
+def standings(record: Record) -> list[Standing]:
+    return [Standing(name, record.goal.tracks[name], history) for name, history in record.tracks.items()]
+
+
+def stop(record: Record) -> tuple[str, str]:
+    if record.stopped is None:
+        return "interrupted", "The run is still going, or was ended without a chance to record it."
+    return record.stopped.stop, record.stopped.reason
+
+
+def authorship(record: Record) -> str:
+    model = record.settings.model or "an unnamed model"
+    written = f"Diagnoses, tests and patches are model-written, by {model}."
+    if record.started.replay_of is None:
+        return written
+    return f"A replay of {record.started.replay_of}: no model was called; usage is as recorded. {written}"
+
+
+def usage(record: Record) -> dict[str, Any]:
+    return {
+        "calls": len(record.calls),
+        "input_tokens": record.input_tokens,
+        "output_tokens": record.output_tokens,
+        "cost_usd": record.cost_usd,
+        "tokens_estimated": any(call.usage.estimated for call in record.calls),
+        "truncations": sum(call.truncated for call in record.calls),
+    }
+
+
+def attempt_row(attempt: AttemptFinished, metric: str) -> dict[str, Any]:
+    change = change_of(attempt, metric)
+    row = attempt.model_dump(include={"round", "attempt", "status", "reason", "summary", "commit"})
+    return row | {
+        "value": change.after.value if change else None,
+        "delta": change.delta.value if change else None,
+    }
+
+
+def _track(standing: Standing) -> dict[str, Any]:
+    goal, baseline, changes = standing.goal, standing.history.baseline, standing.changes
+    return {
+        "metric": goal.metric,
+        "direction": goal.direction,
+        "target": standing.target,
+        "target_met": standing.target_met,
+        "outcome": standing.outcome,
+        "measured_on": standing.measured_on,
+        "baseline": {name: change.before.value for name, change in changes.items()},
+        "final": {name: change.after.value for name, change in changes.items()},
+        "intervals": {name: change.model_dump() for name, change in changes.items()},
+        "basis": baseline.basis.model_dump() if baseline else None,
+        "rests_on": standing.rests_on,
+        "attempts": [attempt_row(attempt, goal.metric) for attempt in standing.history.attempts],
+    }
+
+
+def summary(record: Record) -> dict[str, Any]:
+    started = record.started
+    stopped, reason = stop(record)
+    return {
+        "run": started.run,
+        "branch": started.branch,
+        "journal": f"journal/{started.run}",
+        "model": record.settings.model,
+        "effort": record.settings.effort,
+        "replay_of": started.replay_of,
+        "stop": stopped,
+        "stop_reason": reason,
+        "seconds": round(record.seconds, 3),
+        "usage": usage(record),
+        "sandbox": started.sandbox.model_dump(mode="json"),
+        "notes": list(record.notes),
+        "tracks": {standing.name: _track(standing) for standing in standings(record)},
+    }

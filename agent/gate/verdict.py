@@ -2,23 +2,10 @@
 
 from typing import Literal
 
+from agent.gate.evidence import Change, Estimate, Evidence
 from agent.schema import Value
 
-
-class Estimate(Value):
-    """A figure and its 95% interval. There is no interval where nothing varies, or too little was run."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-
-class Change(Value):
-    """One metric, before and after. `delta` is after minus before, whatever the direction."""
-
-    before: Estimate
-    after: Estimate
-    delta: Estimate
+__all__ = ["Change", "Estimate", "Noise", "Verdict"]
 
 
 class Noise(Value):
@@ -27,6 +14,13 @@ class Noise(Value):
     runs: int
     sd: float  # 0 for a repeatable evaluator
     detectable: float  # the smallest gain that the gate would usually keep
+    means: dict[str, float] = {}  # of the metric and each guard, where it varies
+    variances: dict[str, float] = {}
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the metric or any guard varies."""
+        return self.sd > 0 or bool(self.variances)
 
 
 class Verdict(Value):
@@ -39,3 +33,4 @@ class Verdict(Value):
     worse: int = 0
     runs: int = 1  # evaluations spent, both sides together
     noisy: bool = False  # repeats of one tree disagreed
+    evidence: Evidence | None = None  # `decide(evidence)` gives this verdict again

@@ -1,0 +1,1 @@
+"""The bundled study: synthetic data, scorers, reference methods and ceilings."""

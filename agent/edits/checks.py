@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from agent.edits.source import is_python, parse_python
+from agent.edits.source import is_python, syntax_error
 from agent.errors import UnusableReply
 
 _DOTS = r"(?:\.\.\.|…)"
@@ -67,20 +67,20 @@ def _frozen(lines: list[str]) -> list[str]:
 
 
 def _check_python(path: str, before: str, after: str) -> None:
-    old = parse_python(before)
-    if isinstance(old, str):  # perhaps written for a newer Python than ours
-        return
-    new = parse_python(after)
-    if isinstance(new, str):
-        raise UnusableReply(f"{path} does not compile after the patch: {new}")
-    if _elisions(new) > _elisions(old):
+    """A file that did not compile before is let through: it may be for a newer Python than ours."""
+    error = syntax_error(after)
+    if error and not syntax_error(before):
+        raise UnusableReply(f"{path} does not compile after the patch: {error}")
+    if not error and _elisions(after) and not syntax_error(before) and _elisions(after) > _elisions(before):
         raise _placeholder(path, "...")
 
 
-def _elisions(tree: ast.Module) -> int:
+def _elisions(source: str) -> int:
     """Counts `...` among other statements. Alone in a body, or with a docstring, it is a real stub."""
+    if not re.search(r"^[ \t]*\.\.\.", source, re.MULTILINE):
+        return 0
     count = 0
-    for node in ast.walk(tree):
+    for node in ast.walk(ast.parse(source)):
         if isinstance(body := getattr(node, "body", None), list):
             values = [each.value for each in body if isinstance(each, ast.Expr)]
             constants = [value.value for value in values if isinstance(value, ast.Constant)]

@@ -9,8 +9,8 @@ from agent.edits.source import comment_marker, tokens
 _NUMBER = r"""(?:- )?["']?(?:\d\w*|None|null)["']?"""
 # Matched against a line's tokens, joined by spaces.
 _SEED = re.compile(
-    r"(?<![^\s\"'])((?:(?!n_|num|max|min)\w*seeds?(?:_?(?:value|everything|all|from_u64))?|random_state"
-    r"|s?Random(?:State)?|srand\w*|default_rng|PRNGKey|random \. key|SeedSequence|PCG64|NewSource"
+    r"(?<![^\s\"'-])((?:(?!n_|num|max|min)\w*seeds?(?:_?(?:value|everything|all|from_u64))?|random_state"
+    r"|(?-i:Random(?:State)?)|srand\w*|default_rng|PRNGKey|random \. key|SeedSequence|PCG64|NewSource"
     r"|mt19937\w*(?: \w+)?)[\"']? (?:: \w+ (?==)|, (?:type = int , )?default )?(?:(?:: =|< -|[=:(\[{>]) )*"
     rf"(?:\w+ [+^] )?)({_NUMBER}(?:(?: , {_NUMBER})+(?= \]))?)(?! \. \d)",
     re.IGNORECASE,

@@ -8,10 +8,11 @@ from agent.errors import UnusableReply
 
 SEARCH = r"(?P<indent>[ \t]*)<{5,9} ?SEARCH>?[ \t]*$"
 _MARKER = re.compile(r"^([ \t]*)(?:(<{5,9} ?SEARCH>?)|(={5,9})|>{5,9} ?REPLACE(?=</patch>|\s*?$))", re.M)
-_FILE_HEADER = r"--- (?P<old>.+)\n\+\+\+ (?P<new>.+)(?=\n@@)"
+_FILE_HEADER = r"--- (?P<old>.+)\n\+\+\+ (?P<new>.+)(?=\n@@|(?<=/dev/null)$)"
 _ITEM = re.compile(
     rf"^{SEARCH}|^{_FILE_HEADER}|^(?P<hunk>@@.*)|(?P<end></patch\s*>)|<(?P<name>file){ATTRIBUTES}"
-    r"|^(?P<stray>[ \t]*(?:={5,9}|>{5,9} ?REPLACE|</think(?:ing)?>)[ \t]*$|(?:rename|copy) from .*)",
+    r"|^(?P<stray>[ \t]*(?:={5,9}|>{5,9} ?REPLACE|</(?:think|thinking|file)>)[ \t]*$|(?:rename|copy) from .*"
+    r"|\*\*\* \w+ File:.*|\+.*|(?:new|deleted) file mode.*$(?!(?:\nindex .*)?\n--- ))",
     re.MULTILINE,
 )
 _HUNK_BODY = re.compile(rf"(?:\n(?!{_FILE_HEADER})(?:[-+ \\].*|$))*+", re.MULTILINE)
@@ -26,14 +27,16 @@ def read_patch(text: str, position: int) -> tuple[list[Edit], int]:
     edits: list[Edit] = []
     path = None
     while item := _ITEM.search(text, position):
-        if item["end"]:
-            return edits, item.end()
         if item["stray"]:
             raise UnusableReply(
                 f"The patch has `{item['stray'].strip()}` outside any block. Use SEARCH/REPLACE blocks, "
                 'diff hunks or <file path="…">; to move a file, write the new one and delete the old.'
             )
-        path = _path_above(text[position : item.start()]) or path
+        names = _paths(text[position : item.start()])
+        if item["end"]:
+            _refuse_unused(names, None)
+            return edits, item.end()
+        path = names[-1] if names else path
         if item["name"]:
             tag = read_tag(item)
             found, position = whole_file(tag), tag.end
@@ -43,24 +46,31 @@ def read_patch(text: str, position: int) -> tuple[list[Edit], int]:
             found, position = _block(item, path)
         edits += found
         path = found[-1].path
+        _refuse_unused(names, path)
     raise cut_off("</patch>")
 
 
 def whole_file(tag: Tag) -> list[Edit]:
     """Models also wrap SEARCH/REPLACE blocks in `<file>`, and those must not become its text."""
-    path, text = tag.require("path"), code(tag.body)
-    if re.match(rf"\s*?^{SEARCH}", text, re.MULTILINE):
+    path = tag.require("path")
+    text = code(tag.body, markdown=path.endswith(".md"))
+    if re.match(SEARCH, text.lstrip("\n"), re.MULTILINE):
         return read_patch(f"`{path}`\n{text}</patch>", 0)[0]
     return [Write(path, tuple(text.split("\n")[:-1]))]
 
 
-def _path_above(gap: str) -> str | None:
-    """The last line between two blocks that reads as a path and not as a sentence."""
-    for line in reversed(gap.split("\n")):
-        named = _PATH_LINE.fullmatch(re.sub(r"^(```|~~~)[\w+#-]*(?:[: ]|$)", "", line.strip()[:1000]))
-        if named and re.fullmatch(r"\S*\w|.*\S\.\w+", named[1]):
-            return named[1]
-    return None
+def _paths(gap: str) -> list[str]:
+    """The lines between two blocks that read as a path and not as a sentence."""
+    lines = (re.sub(r"^(`{3,}|~{3,})[\w+#-]*(?:[: ]|$)", "", line.strip()[:1000]) for line in gap.split("\n"))
+    names = (named[1] for named in map(_PATH_LINE.fullmatch, lines) if named)
+    return [name for name in names if re.fullmatch(r"\S*\w|.*\S\.\w+", name)]
+
+
+def _refuse_unused(names: list[str], used: str | None) -> None:
+    """Skipping a file that came in a form we do not read would apply the patch in part."""
+    for name in names:
+        if name != used and re.fullmatch(r"[\w./-]+\.\w+", name):
+            raise UnusableReply(f'No edit follows the path {name}. Send a whole file as <file path="…">.')
 
 
 def _block(opening: re.Match[str], path: str | None) -> tuple[list[Edit], int]:

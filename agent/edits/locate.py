@@ -1,7 +1,6 @@
 """Finds an edit's search text in a file, forgiving small slips only where one place fits."""
 
 import heapq
-import os
 import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
@@ -112,8 +111,8 @@ def _reindent(replacement: Sequence[str], matched: list[tuple[str, str]]) -> lis
     shifts = set()
     for pair in matched:
         written, real = (text[: len(text) - len(text.lstrip())] for text in pair)
-        shared = len(os.path.commonprefix([written[::-1], real[::-1]]))
-        shifts.add((written[: len(written) - shared], real[: len(real) - shared]))
+        shared = min(written, real, key=len)
+        shifts.add((written.removesuffix(shared), real.removesuffix(shared)))
     written, real = shifts.pop()
     movable = all(text.startswith(written) for text in replacement if text.strip())
     if shifts or (written and real) or not movable:

@@ -1,14 +1,14 @@
 """Applies a proposal's edits in memory, whole or not at all."""
 
-import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from agent.edits.checks import check
 from agent.edits.locate import Splice, locate
-from agent.edits.model import Delete, Edit, Replace, Write
-from agent.edits.source import comment_marker
+from agent.edits.model import Delete, Edit, Lines, Replace, Write
+from agent.edits.source import comment_marker, is_python
 from agent.errors import UnusableReply
 
 MAX_EDITS = 500
@@ -60,7 +60,7 @@ def apply_edits(
     allowed: Callable[[str], bool],
     default_path: str | None = None,
 ) -> Patched:
-    """`read` gives None for a missing file. `default_path` serves the edits that name no file."""
+    """`read` gives None for anything but a file. `default_path` serves the edits that name no file."""
     if len(edits) > MAX_EDITS:
         raise UnusableReply(f"The patch has {len(edits)} edits; the most is {MAX_EDITS}.")
     paths = [safe_path(edit.path or default_path, allowed) for edit in edits]
@@ -77,6 +77,10 @@ def apply_edits(
     changes = {path: data for path, data in after.items() if data != before[path]}
     if not changes:
         raise UnusableReply("The patch changes nothing.")
+    for path in changes:
+        for folder in map(str, PurePosixPath(path).parents[:-1]):
+            if changes.get(folder) is not None or (before[path] is None and read(folder) is not None):
+                raise UnusableReply(f"{path} cannot be created, because {folder} is a file.")
     warnings = [text for path in changes for text in check(path, _text(before[path]), _text(after[path]))]
     return Patched(changes, tuple(warnings))
 
@@ -91,7 +95,7 @@ def safe_path(written: str | None, allowed: Callable[[str], bool]) -> str:
         raise UnusableReply(f"The path {written[:200]!r} is too long or holds a control character.")
     if re.match(r"/|~/|[A-Za-z]:/", path) or {"..", ".git"} & set(parts) or parts[-1] in ("", "."):
         raise UnusableReply(f"{written} must be a file's path relative to the project, without .. or .git.")
-    path = posixpath.normpath(path)
+    path = str(PurePosixPath(path))
     if not allowed(path):
         raise UnusableReply(f"{path} is not editable. Change only the files listed as editable.")
     return path
@@ -117,17 +121,35 @@ def _apply(edit: Edit, path: str, file: _File | None) -> _File | None:
 def _place(edit: Replace, path: str, lines: list[str]) -> Splice:
     """The first reading that fits. Failing all, the shortest one's error is the one to show."""
     for search, replacement in edit.readings:
-        if len(edit.readings) > 1 and replacement and re.fullmatch(r"=+\s*", replacement[-1]):
-            problem = "the block has a second ======= line just before >>>>>>> REPLACE. Remove it."
-        elif not "".join(search).strip():
-            if not "".join(lines).strip():
-                return Splice(0, len(lines), list(replacement))
-            problem = "the file exists, so the edit needs search text or context lines to place it."
-        elif not lines:
-            problem = 'the file is missing or empty. To create it, send <file path="…">its text</file>.'
-        else:
-            try:
-                return locate(lines, search, replacement, comment_marker(path), edit.line)
-            except UnusableReply as error:
-                problem = str(error)
+        try:
+            splice = _splice(lines, search, replacement, comment_marker(path), edit.line)
+        except UnusableReply as error:
+            problem = str(error)
+            continue
+        if len(edit.readings) == 1 or not _stray_divider(path, lines, splice):
+            return splice
+        problem = "the block has a ======= line too many, or its search text is not in the file."
     raise UnusableReply(problem)
+
+
+def _splice(lines: list[str], search: Lines, new: Lines, comment: str | None, line: int | None) -> Splice:
+    if "".join(search).strip():
+        if not lines:
+            raise UnusableReply('the file is missing or empty. To create it, send <file path="…">.')
+        return locate(lines, search, new, comment, line)
+    if "".join(lines).strip():
+        raise UnusableReply("the file exists, so the edit needs search text or context lines to place it.")
+    return Splice(0, len(lines), list(new))
+
+
+def _stray_divider(path: str, lines: list[str], splice: Splice) -> bool:
+    """Whether a `=======` that this reading adds is more likely a marker than a heading's underline."""
+    old, new = lines[splice.start : splice.end], splice.new
+    if sum(map(_is_divider, new)) <= sum(map(_is_divider, old)):
+        return False
+    has_headings = is_python(path) or path.endswith((".md", ".rst", ".txt"))
+    return not has_headings or any(map(_is_divider, [new[-1], *lines[splice.end : splice.end + 1]]))
+
+
+def _is_divider(line: str) -> bool:
+    return bool(re.fullmatch(r"={5,9}", line.strip()))

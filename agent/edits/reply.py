@@ -15,8 +15,9 @@ _NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_deci
 _END_OF_REASONING = r"(?P<reasoned></think(?:ing)?>(?=[ \t]*(?:$|<))|^</think(?:ing)?>)"
 # A tag opens a line, follows another tag or ends a line. In mid-sentence it is only being mentioned.
 _TOP_LEVEL = re.compile(
-    rf"(?:(?P<placed>^[ \t]*|(?<=>)[ \t]*))?<(?P<name>{_NAMES}){ATTRIBUTES}(?(placed)|(?=\n|.*</(?P=name)>$))"
-    rf"|{_END_OF_REASONING}|^{SEARCH}",
+    rf"(?:(?P<placed>^[ \t]*|(?<=>)[ \t]*))?<(?P<name>{_NAMES}){ATTRIBUTES}"
+    r"(?(placed)|(?=\n|.{0,500}</(?P=name)>$))"
+    rf"|{_END_OF_REASONING}|^{SEARCH}|^(?P<unopened></(?:test|patch|file|amend)>)",
     re.MULTILINE | re.IGNORECASE,
 )
 _NO_PATCH = (
@@ -98,6 +99,8 @@ def _scan(text: str) -> tuple[list[Tag], list[Edit]]:
 
 
 def _collect(item: re.Match[str], tags: list[Tag], edits: list[Edit]) -> int:
+    if item["unopened"]:
+        raise UnusableReply(f"{item['unopened']} has no well-formed opening tag at the start of a line.")
     if not item["name"]:
         raise UnusableReply("A SEARCH block stands outside <patch>. Put every block in <patch>…</patch>.")
     if item["name"].lower() == "patch":

@@ -1,12 +1,10 @@
 """What the edits need to know about source code."""
 
-import ast
 import re
 import warnings
 from pathlib import PurePosixPath
 
-STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
-_TOKEN = re.compile(rf"{STRING}|\w+|\S")
+_TOKEN = re.compile(r""""(?:\\.|[^"\\]){0,500}+"|'(?:\\.|[^'\\]){0,500}+'|\w+|\S""")
 _COMMENTS = {
     "#": "py pyi pyx sh bash rb pl r jl toml yaml yml cfg ini conf env ex nim",
     "//": "c h cc cpp hpp cu cs java js jsx mjs ts tsx go rs kt swift scala php dart zig",
@@ -34,14 +32,14 @@ def is_python(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
 
 
-def parse_python(source: str) -> ast.Module | str:
-    """The syntax tree, or else why the source does not compile. Nothing is run."""
+def syntax_error(source: str) -> str | None:
+    """Why Python source does not compile, if it does not. Nothing is run."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(source, "<patched>", "exec", dont_inherit=True)
-            return ast.parse(source)
     except SyntaxError as error:
         line = "".join(source.split("\n")[(error.lineno or 1) - 1 :][:1])
         return f"{error.msg} (line {error.lineno}: {line.strip()[:200]})"
     except (ValueError, RecursionError, MemoryError) as error:
         return f"{type(error).__name__}: {error}"
+    return None

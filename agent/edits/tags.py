@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from agent.edits.source import is_python, parse_python
+from agent.edits.source import is_python, syntax_error
 from agent.errors import UnusableReply
 
-ATTRIBUTES = r"""(?P<attributes>(?:\s+[\w-]+\s*=\s*(?:"(?:[^"]|"(?![\s/>]))*+"|'[^']*'|[^\s"'>]+))*+)\s*/?>"""
-_ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"(.*?)"(?!\S)|'([^']*)'|(\S+?)/?(?!\S))""", re.DOTALL)
-_FENCED = re.compile(r"\s*(`{3,}+|~{3,}+)[^\n`]*\n(|.*\n)[ \t]*\1\s*", re.DOTALL)
+# A quoted value ends at the quote that the tag's end or another attribute follows, so it may hold quotes.
+_VALUE = r"""(?:"(?s:.{0,2000}?)"|'(?s:.{0,2000}?)'|[^\s"'>]+?)(?=\s*/?>|\s+[\w-]+\s*=)"""
+_ATTRIBUTE = rf"\s+([\w-]+)\s*=\s*((?>{_VALUE}))"
+ATTRIBUTES = rf"(?P<attributes>(?:{_ATTRIBUTE}){{0,9}}\s*/?>)"
+_FENCED = re.compile(r"\s*(`{3,}+|~{3,}+)([^\n`]*)\n(|.*\n)[ \t]*\1\s*", re.DOTALL)
 _MOST_COMPILES = 20
 
 
@@ -29,9 +31,8 @@ class Tag:
 def read_tag(opening: re.Match[str]) -> Tag:
     """`opening` has the groups `name` and `attributes`."""
     name, text, start = opening["name"].lower(), opening.string, opening.end()
-    attributes = {
-        key.lower(): "".join(value).strip() for key, *value in _ATTRIBUTE.findall(opening["attributes"])
-    }
+    pairs = re.findall(_ATTRIBUTE, opening["attributes"])
+    attributes = {key.lower(): (value[1:-1] if value[0] in "\"'" else value).strip() for key, value in pairs}
     if name == "read" or opening[0].endswith("/>"):
         return Tag(name, attributes, "", start)
     closing = None
@@ -50,12 +51,13 @@ def cut_off(missing: str) -> UnusableReply:
     return UnusableReply(f"The reply has no closing {missing}, so it looks cut off. Send it again, whole.")
 
 
-def code(body: str) -> str:
+def code(body: str, markdown: bool = False) -> str:
     """A tag's text without the fence around it and the line breaks beside the tags."""
     if fenced := _FENCED.fullmatch(body):
-        inner = re.search(rf"^{fenced[1]}(.*)", fenced[2], re.MULTILINE)
-        if not inner or inner[1].strip():  # else the first fence closes early: the fences are content
-            return fenced[2]
+        fence, language, inside = fenced.groups()
+        first_and_last = markdown and f"\n{fence}" in inside and language not in ("md", "markdown")
+        if not first_and_last:  # a page may start with one code block and end with another
+            return inside
     text = re.sub(r"\A[ \t]*\n", "", body).rstrip(" \t")
     return text if text.endswith("\n") or not text else text + "\n"
 
@@ -64,7 +66,7 @@ def _closing_of_python(name: str, text: str, start: int) -> re.Match[str] | None
     """The first closing tag before which the code compiles, so not one in a string or a comment."""
     for closing in islice(re.compile(rf"</{name}\s*>", re.IGNORECASE).finditer(text, start), _MOST_COMPILES):
         body = text[start : closing.start()]
-        if "#" not in body.rpartition("\n")[2] and not isinstance(parse_python(code(body)), str):
+        if "#" not in body.rpartition("\n")[2] and not syntax_error(code(body)):
             return closing
     return None
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rich.cells import cell_len, set_cell_size
 
@@ -12,6 +13,7 @@ from agent.views.text import number, one_line
 
 CELL = 6.6  # a generous width for one Latin character of the chart's 12px text
 LINE = 14
+LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Chart:
         essential = [baseline, *(v for a, v in measured if a.status == "keep"), *(v for _, _, v in rules)]
         self.low, self.high = _scale(essential, [value for _, value in measured])
         self.last = max((attempt.round for attempt in attempts), default=1)
-        levels = ticks(self.low, self.high, 6)
+        levels = ticks(self.low, self.high, height // 40)
         names = [f"{level:,.12g}" for level in levels]
         self.left = round(max(map(len, names)) * CELL) + 14
         self.right, self.top, self.bottom = width - 8, 8, height - 40
@@ -117,15 +119,19 @@ class Chart:
         return Dot(self.x(attempt.round), self.y(value), kind, attempt, value)
 
     def _place(self, choices: list[Label]) -> None:
-        """Takes the first choice that lies inside the chart and covers no label or kept point."""
-        for label in choices:
-            inside = self.left <= label.x and label.right <= self.right and LINE <= label.y < self.bottom
-            if not inside or any(label.touches(other) for other in self.labels):
-                continue
-            points = [self.start, *((dot.x, dot.y) for dot in self.keeps)]
-            if not any(label.x - 5 < x < label.right + 5 and -14 < y - label.y < 6 for x, y in points):
-                self.labels.append(label)
-                return
+        """Takes the first choice that is clear of the others, and if it can be, of the ruled lines."""
+        clear = [label for label in choices if self._is_clear(label)]
+        unruled = [label for label in clear if not any(-11 < y - label.y < 4 for _, y in self.rules)]
+        self.labels += (unruled or clear)[:1]
+
+    def _is_clear(self, label: Label) -> bool:
+        if label.x < self.left or label.right > self.right or not LINE <= label.y < self.bottom:
+            return False
+        points = [self.start, *((dot.x, dot.y) for dot in self.keeps)]
+        corners = [(x, y) for (_, y), (x, _) in pairwise(points)]
+        return not any(map(label.touches, self.labels)) and not any(
+            label.x - 5 < x < label.right + 5 and -LINE < y - label.y < 6 for x, y in points + corners
+        )
 
     def _label_rule(self, kind: str, text: str, y: float) -> None:
         starts = range(self.left + 4, self.right, 20)
@@ -136,14 +142,15 @@ class Chart:
         heights = [self.start[1], *(dot.y for dot in self.keeps)]
         steps = [abs(dot.y - before) for dot, before in zip(self.keeps, heights, strict=False)]
         free, busy = (-9, 18) if self.rising else (18, -9)
-        for _, dot in sorted(zip(steps, self.keeps, strict=True), key=lambda pair: -pair[0])[:20]:
+        for _, dot in sorted(zip(steps, self.keeps, strict=True), key=lambda pair: -pair[0])[:LABELS]:
             choices = []
-            for cells in (44, 30, 20, 14):
+            for cells in (44, 30, 20):
                 text = _shortened(dot.attempt.summary or dot.attempt.label, cells)
                 before = round(dot.x - cell_len(text) * CELL, 1)
                 choices += [
                     Label(before, dot.y + free, text, "idea before"),
                     Label(dot.x, dot.y + free, text, "idea"),
+                    Label(before - 9, dot.y + 4, text, "idea before"),
                     Label(dot.x + 7, dot.y + busy, text, "idea"),
                 ]
             self._place(choices)

@@ -69,9 +69,9 @@ def _patch(attempt: AttemptFinished) -> Iterable[Section]:
 def _checks(attempt: AttemptFinished) -> Section:
     if not attempt.checks:
         return Section("Checks", ["None was run."])
-    rows = [[c.name, c.command, f"{'ok' if c.ok else 'NOT OK'}: {c.result}"] for c in attempt.checks]
+    rows = [[c.name, c.command, c.result, "yes" if c.ok else "NO"] for c in attempt.checks]
     outputs = [Code(f"Output: {c.name}", c.output, aside=c.ok) for c in attempt.checks if c.output]
-    return Section("Checks", table=[["Check", "Command", "Result"], *rows], code=outputs)
+    return Section("Checks", table=[["Check", "Command", "Result", "As required"], *rows], code=outputs)
 
 
 def _comparison(attempt: AttemptFinished, track: Track, context: Sequence[str]) -> Section:
@@ -83,7 +83,7 @@ def _comparison(attempt: AttemptFinished, track: Track, context: Sequence[str]) 
     if attempt.pooled:
         lines.append(f"Kept together with round {', '.join(str(round) for round, _ in attempt.pooled)}.")
     if attempt.train and attempt.train.cases:
-        lines.append(f"{_cases('Fixed', attempt.fixed)}\n{_cases('Broke', attempt.broken)}")
+        lines += [_cases("Fixed", attempt.fixed), _cases("Broke", attempt.broken)]
     return Section("Comparison", lines, changes_table(attempt.verdict.changes))
 
 

@@ -103,7 +103,7 @@ class Standing:
         data = {
             "gate": "gate figures, which chose the patches: there is no final measurement yet",
             "test": f"held-out test data{cases}",
-            "rerun": f"a fresh measurement on the data that chose the patches{cases}: nothing is held out",
+            "rerun": f"a fresh run of the data that chose the patches{cases}: none is held out",
         }
         labels = "isolated from the candidate" if baseline.basis.labels_isolated else "not isolated"
         seeds = "measured" if baseline.basis.seed_variance_measured else "not measured"

@@ -104,7 +104,11 @@ def _table(rows: Sequence[Sequence[str]]) -> Table:
 def _code(code: Code) -> Text:
     if code.language == "diff":
         return Text("\n").join(Text(line, STYLES[kind]) for kind, line in diff_lines(code.text))
-    return Text(plain(code.text).rstrip())
+    from rich.syntax import Syntax
+
+    text = Syntax("", code.language, theme="ansi_dark").highlight(plain(code.text))
+    text.rstrip()
+    return text
 
 
 def _print_attempt(console: Console, attempt: AttemptFinished, verdict: Text, body: list[Section]) -> None:
@@ -159,7 +163,7 @@ def comparison_data(records: Sequence[Record]) -> dict[str, Any]:
     return {"runs": runs}
 
 
-def _column(record: Record) -> dict[str, str]:
+def _scores(record: Record) -> dict[str, str]:
     """Scores are keyed by track and metric, so that runs with different metrics share no row."""
     column = {"Model": record.settings.model or "-", "Effort": record.settings.effort or "default"}
     for standing in standings(record):
@@ -187,7 +191,7 @@ def _spending(record: Record) -> dict[str, str]:
 
 def print_comparison(console: Console, records: Sequence[Record]) -> None:
     rows = [["Run", *(record.started.run for record in records)]]
-    for describe in (_column, _spending):
+    for describe in (_scores, _spending):
         columns = [describe(record) for record in records]
         labels = dict.fromkeys(label for column in columns for label in column)
         rows += [[label, *(column.get(label, "-") for column in columns)] for label in labels]

@@ -8,19 +8,19 @@ from agent.gate.verdict import Estimate
 # Controls other than tab and newline, and the characters that hide text or reorder it.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
-    "\ud800-\udfff\U000e0000-\U000e007f]"
+    "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
 )
 _MARKDOWN = re.compile(
     r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is not emphasis
     r"|:(?=//)|(?<=www)\."  # bare links
-    r"|^[-+=]|(?<=\d)[.)](?= )"  # lists and rules
+    r"|^[-+](?!\d)"  # bullets and rules
 )
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
 def plain(text: str) -> str:
     """Spells out escape, control and direction characters, so that what is seen is what is there."""
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
@@ -28,7 +28,8 @@ def one_line(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # a numbered list
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -58,7 +59,8 @@ def number(value: float | None, sign: str = "") -> str:
         return "-"
     if value == 0:
         return "0"
-    return format(value, f"{sign},.0f" if 999.95 <= abs(value) < 1e12 else f"{sign}.4g")
+    digits = 3 if sign else 4  # a change needs fewer than the figure itself
+    return format(value, f"{sign},.0f" if 999.5 <= abs(value) < 1e12 else f"{sign}.{digits}g")
 
 
 def signed(value: float | None) -> str:

@@ -30,6 +30,10 @@ from classifier import predict
 def test_negation():
     assert predict({"text": "not a refund"}) == "other"
 """
+HOSTILE = (
+    "</pre></title><script>window.hacked=1</script><img src=x onerror='window.hacked=1'> ![i](x) [l](y)"
+    " [bold red]*a*[/] ~~b~~ | {{ 1 }} \x1b[2J\u202e 退款\n```\n# Heading\n"
+)
 IDEAS = ("Handle negated keywords", "Weight the subject line", "Match 退款 and 发票", "Stem words first")
 
 
@@ -53,13 +57,15 @@ def train_state(failing, detail="expected other, got billing"):
 class Script:
     """Writes a journal one event at a time, on a clock of its own."""
 
-    def __init__(self, run_dir, *tracks, title="Route support tickets to the right queue", **settings):
+    def __init__(
+        self, run_dir, *tracks, title="Route support tickets to the right queue", replay_of=None, **settings
+    ):
         self.run_dir = run_dir
         self.tracks = {
             track.name: track for track in tracks or [Track(metric="accuracy", direction="maximize")]
         }
         self.time = datetime(2026, 1, 1, tzinfo=UTC)
-        self.best, self.first, self.listeners = {}, {}, []
+        self.best = {}
         started = ev.RunStarted(
             time=self.time,
             run=run_dir.name,
@@ -70,6 +76,7 @@ class Script:
             goal_text="# Research Goal\nKeep latency under 5 µs → 很快\n",
             goal=Goal(title=title, tracks=self.tracks),
             files={},
+            replay_of=replay_of,
             inputs={"evaluate.py": "0" * 64},
             sandbox=Confinement(mechanisms=("landlock", "seccomp"), holds={"network": True}),
         )
@@ -80,13 +87,11 @@ class Script:
         self.time += timedelta(seconds=7)
         event = kind(time=self.time, **fields)
         self.journal.append(event)
-        for listener in self.listeners:
-            listener.on_event(event)
         return event
 
     def baseline(self, value, track="main", cases=True, held_out=True):
         goal = self.tracks[track]
-        self.best[track] = self.first[track] = value
+        self.best[track] = value
         card = ev.DataCard(
             sizes={"train": 200, "gate": 150, "test": 150},
             fields={"id": "string", "text": "string", "queue": "string"},
@@ -113,7 +118,7 @@ class Script:
 
     def attempt(self, status, value=None, track="main", round=None, attempt=1, call=None, **fields):
         goal, history = self.tracks[track], self.record.tracks[track]
-        round = round or len(history.attempts) + 1
+        round = round or (history.attempts[-1].round + 1 if history.attempts else 1)
         self.call(Key(track=track, round=round, attempt=attempt), **(call or {}))
         defaults = {"summary": IDEAS[round % len(IDEAS)], "reason": "The evaluation timed out after 60 s."}
         if value is not None:
@@ -177,6 +182,27 @@ def typical(run_dir):
     script.attempt("keep", 0.83)
     script.attempt("keep", 0.87)
     script.final(0.5, 0.85, 0.06)
+    return script.stop()
+
+
+def hostile(run_dir):
+    """Markup and control characters in every text that a model, a dataset or a user supplies."""
+    texts = {"references": {HOSTILE: 0.7}, "definitions": {HOSTILE: HOSTILE}, "out_of_scope": (HOSTILE,)}
+    script = Script(run_dir, TICKETS.model_copy(update=texts), title=HOSTILE)
+    script.baseline(0.5)
+    case = Case(id=HOSTILE, score=0, tags=(HOSTILE,), detail=HOSTILE, input=HOSTILE)
+    script.attempt(
+        "keep",
+        0.6,
+        call={"prompt": HOSTILE, "reply": HOSTILE},
+        checks=(ev.Check(name=HOSTILE, command=HOSTILE, ok=False, result=HOSTILE, output=HOSTILE),),
+        amendments=(ev.Amendment(test=HOSTILE, old=HOSTILE, new=HOSTILE, reason=HOSTILE),),
+        train=ev.TrainState(metrics={}, cases=1, failing=1, tags={HOSTILE: 1}, hard_cases=(case,)),
+        **dict.fromkeys(["reason", "label", "diagnosis", "summary", "diff", "test"], HOSTILE),
+        **dict.fromkeys(["test_path", "needs_decision"], HOSTILE),
+        **dict.fromkeys(["errors", "warnings", "unchecked", "fixed"], (HOSTILE,)),
+    )
+    script.add(ev.Noted, text=HOSTILE)
     return script.stop()
 
 

@@ -35,6 +35,7 @@
     const script = document.createElement("script");
     script.src = `${state}?${Date.now()}`;
     script.onload = () => script.remove();
+    script.onerror = () => setTimeout(poll, 1500);
     document.head.append(script);
   }
 

@@ -1,0 +1,146 @@
+import csv
+import json
+import shutil
+import time
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from agent.goal.model import Track
+from agent.journal import events as ev
+from agent.journal.store import Recording, load_record
+from agent.views.files import Publisher, write_all
+from tests.support.journals import HOSTILE, TICKETS, Script, add_attempts, hostile, typical
+
+
+def published(script):
+    write_all(script.run_dir, script.record, script.recording)
+    return script.run_dir
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def rebuilt(run_dir, elsewhere):
+    elsewhere.mkdir()
+    for source in run_dir.glob("*.jsonl"):
+        shutil.copy(source, elsewhere)
+    write_all(elsewhere, load_record(elsewhere), Recording(elsewhere))
+    return contents(elsewhere)
+
+
+def read(run_dir, name):
+    return (run_dir / name).read_text(encoding="utf-8")
+
+
+def tsv(run_dir, name="autoresearch-results.tsv"):
+    return list(csv.reader(read(run_dir, name).splitlines(), dialect="excel-tab"))
+
+
+def test_the_two_jsonl_files_restore_every_other_byte_for_byte(tmp_path):
+    run_dir = published(typical(tmp_path / "run"))
+    files = contents(run_dir)
+    assert rebuilt(run_dir, tmp_path / "copy") == files
+    assert sum(path.parent.name == "rounds" for path in files) == 7 * 3
+    assert not any(str(tmp_path).encode() in text for text in files.values())
+
+
+def test_files_published_during_a_run_equal_those_rebuilt_after_it(tmp_path):
+    script = Script(tmp_path / "run", TICKETS)
+    script.baseline(0.5)
+    for sitting in range(3):
+        publisher = Publisher(script.run_dir, script.record, script.recording)
+        script.journal.listeners = [publisher.on_event]
+        script.add(ev.RunResumed, settings=script.record.settings)
+        add_attempts(script, 5)
+        script.attempt("revert", 0.4, round=script.record.attempts[-1].round, attempt=2)
+        goal = script.record.goal.model_copy(update={"title": f"Title {sitting}"})
+        script.add(ev.GoalEdited, round=1, goal=goal, goal_text="# Edited")
+        publisher.close()
+    assert contents(script.run_dir) == rebuilt(script.run_dir, tmp_path / "copy")
+
+
+def test_files_catch_up_while_the_run_waits_and_earlier_rounds_are_left_alone(tmp_path):
+    script = Script(tmp_path / "run")
+    script.baseline(0.5)
+    add_attempts(script, 2)
+    publisher = Publisher(script.run_dir, script.record, script.recording)
+    first_page = (script.run_dir / "rounds/main-001.html").stat()
+    script.journal.listeners.append(publisher.on_event)
+    script.attempt("revert", 0.4, round=2, attempt=2, summary="A late idea")
+    script.attempt("keep", 0.9, round=3)
+    deadline = time.monotonic() + 30
+    while "main-003" not in read(script.run_dir, "dashboard/index.html"):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    assert "A late idea" in read(script.run_dir, "rounds/main-002.md")
+    publisher.close()
+    assert (script.run_dir / "rounds/main-001.html").stat().st_mtime_ns == first_page.st_mtime_ns
+    assert contents(script.run_dir) == rebuilt(script.run_dir, tmp_path / "copy")
+
+
+def test_the_tsv_starts_at_the_baseline_and_gives_a_crash_no_score(tmp_path):
+    rows = tsv(published(typical(tmp_path / "run")))
+    assert rows[0] == ["iteration", "commit", "metric", "delta", "status", "description"]
+    assert rows[1] == ["0", "aaaaaaa", "0.52", "0", "baseline", "Baseline"]
+    assert rows[3][:5] == ["2", "0000002", "0.61", "-0.03", "revert"]
+    assert rows[4][:5] == ["3", "0000003", "", "", "crash"]
+
+
+@pytest.mark.parametrize(
+    ("summary", "expected"),
+    [("=SUM(A1)", "'=SUM(A1)"), ("\t @x\ty\nz", "'@x y z"), ("-1+1", "'-1+1"), ('"=1"', '"=1"')],
+)
+def test_a_description_is_never_a_formula_or_a_second_field(tmp_path, summary, expected):
+    script = Script(tmp_path / "run")
+    script.baseline(0.5)
+    script.attempt("keep", 0.6, summary=summary)
+    assert tsv(published(script))[2][5:] == [expected]
+
+
+def test_the_manifest_names_model_scope_sandbox_and_inputs(tmp_path):
+    manifest = json.loads(read(published(typical(tmp_path / "run")), "manifest.json"))
+    assert manifest["format_version"] == ev.FORMAT_VERSION
+    assert manifest["scope_exclusions"] == ["Spam filtering"]
+    assert manifest["sandbox"]["mechanisms"] == ["landlock", "seccomp"]
+    assert manifest["inputs"] == {"evaluate.py": "0" * 64}
+    assert "model-written, by scripted/test" in manifest["authorship"]
+
+
+def test_a_replay_says_that_it_is_one(tmp_path):
+    run_dir = published(Script(tmp_path / "run", replay_of="reference"))
+    for name in ("manifest.json", "research_log.md", "dashboard/index.html"):
+        assert "A replay of reference: no model was called" in read(run_dir, name)
+
+
+def test_the_goal_is_copied_as_utf8_with_its_history(tmp_path):
+    goal = read(published(typical(tmp_path / "run")), "research.md")
+    assert goal.startswith("# Research Goal\nKeep latency under 5 µs → 很快\n\n## History\n")
+    assert "| 0.61 | -0.03 | revert | Match 退款 and 发票 |" in goal
+
+
+def test_tracks_with_any_names_get_their_own_files_inside_the_journal(tmp_path):
+    names = ["a/b", "a b", "A B", "../up", "更新"]
+    script = Script(tmp_path / "run", *(Track(name=n, metric="m", direction="maximize") for n in names))
+    for name in names:
+        script.baseline(1, name)
+        script.attempt("keep", 2, name)
+    run_dir = published(script)
+    assert len({path.name.lower() for path in run_dir.glob("*.tsv")}) == 5
+    assert len(list(run_dir.glob("rounds/*.html"))) == 5
+    assert list(tmp_path.iterdir()) == [run_dir]
+
+
+def test_text_stays_text_in_markdown_and_svg(tmp_path):
+    run_dir = published(hostile(tmp_path / "run"))
+    log = read(run_dir, "research_log.md")
+    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(log)
+    assert not any(tag in html for tag in ("<script", "<img src=x", 'src="x"', 'href="y"', "<em>", "<s>"))
+    assert html.count("<h1>") == 1
+    assert "\x1b" not in log and "\u202e" not in log
+    chart = ElementTree.fromstring(read(run_dir, "dashboard/progress.svg"))
+    assert not [element for element in chart.iter() if element.tag.endswith(("script", "img"))]
+    attempt = json.loads(read(run_dir, "rounds/main-001.json"))["attempts"][0]
+    assert attempt["diagnosis"] == HOSTILE

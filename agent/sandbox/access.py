@@ -1,0 +1,119 @@
+"""What a job may read and which variables it gets. Landlock only allows, so denying means splitting."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from agent.errors import InputError
+from agent.resources import BUNDLE, PACKAGE
+from agent.sandbox.base import Grants
+from agent.sandbox.interpreter import Interpreter
+from agent.sandbox.snapshot import Snapshot, is_private, private_beneath
+
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys", "/nix/store")
+MACOS = ("/System/Library", "/System/Cryptexes", "/Library", "/private/var/db", "/Applications/Xcode.app")
+SYSTEM_SECRETS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "environment", "pip.conf")
+TOOLCHAIN_PARTS = (
+    *("bin", "lib", "lib64", "libexec", "include", "share", "conf", "pkg", "ssl", "conda-meta", "pyvenv.cfg"),
+    *("versions", "version", "installs", "plugins", "pyenv.d", "registry", "git"),
+)
+TOOLCHAIN_HOMES = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo", "PYENV_ROOT": ".pyenv"}
+BASICS = (
+    *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CC", "CXX", "JAVA_HOME", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"),
+    *("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+)
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "autoresearch"
+
+
+def granted_variables(grants: Grants) -> dict[str, str]:
+    return {name: os.environ[name] for name in grants.environment if name in os.environ}
+
+
+def basic_variables() -> dict[str, str]:
+    homes = {name: Path(os.environ.get(name, Path.home() / usual)) for name, usual in TOOLCHAIN_HOMES.items()}
+    return {
+        "LANG": "C.UTF-8",
+        **{name: os.environ[name] for name in BASICS if name in os.environ},
+        **{name: str(home) for name, home in homes.items() if home.is_dir()},
+        "USER": "sandbox",
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "PYTHONUNBUFFERED": "1",  # so that a job that is killed keeps what it printed
+    }
+
+
+def search_path() -> list[Path]:
+    return [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
+
+
+class Access:
+    def __init__(self, snapshot: Snapshot, grants: Grants, python: Interpreter, scratch: Path) -> None:
+        self.snapshot = snapshot
+        self.denied = {snapshot.top, PACKAGE, BUNDLE, scratch, cache_root(), *snapshot.withheld}
+        self.denied |= {Path("/etc", name).resolve() for name in SYSTEM_SECRETS}
+        self.denied -= {snapshot.top / name for name in snapshot.environments}
+        named = [_granted_path(snapshot, path) for path in grants.paths]
+        self.denied.update(secret for path in named for secret in private_beneath(path))
+        found = [*map(Path, SYSTEM + MACOS), *python.libraries(), *_toolchains(python)]
+        found += [prefix for prefix in python.prefixes if prefix != Path.home()]
+        found += [snapshot.top / name for name in snapshot.environments]
+        real = {path.resolve() for path in found if os.access(path, os.R_OK)}
+        self.denied.update(p for path in real - {PACKAGE} if path.is_dir() for p in path.glob(".env*"))
+        real -= {Path.home(), *Path.home().parents}
+        self.allowed = real | {*named, *snapshot.links.values()}
+        self.splits: dict[frozenset[Path], tuple[list[str], list[str]]] = {}
+
+    def without(self, hidden: set[str]) -> tuple[list[str], list[str]]:
+        """The paths that may be read whole, and the folders that may only be listed."""
+        places = (self.snapshot.top, self.snapshot.tree)
+        originals = frozenset(Path(os.path.realpath(place / name)) for name in hidden for place in places)
+        if originals not in self.splits:
+            sealed = originals | {PACKAGE} | self.snapshot.withheld
+            allowed = {path for path in self.allowed if sealed.isdisjoint(path.parents)}
+            self.splits[originals] = split(allowed, self.denied | originals)
+        return self.splits[originals]
+
+
+def split(allowed: Iterable[Path], denied: set[Path]) -> tuple[list[str], list[str]]:
+    """Replaces each allowed folder that holds a denied path by its children, until none does."""
+    holders = {parent for path in denied if os.path.lexists(path) for parent in path.parents}
+    whole, listed = set(), set()
+    pending = list(allowed)
+    while pending:
+        path = pending.pop()
+        if path in denied or path in listed:
+            continue
+        if path not in holders:
+            whole.add(path)
+        elif os.access(path, os.R_OK):
+            listed.add(path)
+            pending += [child for child in path.iterdir() if not child.is_symlink()]
+    return sorted(str(path) for path in whole if whole.isdisjoint(path.parents)), sorted(map(str, listed))
+
+
+def _granted_path(snapshot: Snapshot, path: str) -> Path:
+    found = (snapshot.top / snapshot.prefix / Path(path).expanduser()).resolve()
+    if not found.exists():
+        raise InputError(f"The goal grants the path {path}, which does not exist.")
+    return found
+
+
+def _toolchains(python: Interpreter) -> Iterator[Path]:
+    """The folders on PATH, and the parts of their installations that hold programs, not settings."""
+    home = Path.home()
+    folders = {folder for folder in search_path() if os.access(folder, os.R_OK) and folder.is_dir()}
+    personal = [program for folder in folders if home in folder.parents for program in folder.iterdir()]
+    targets = {Path(os.path.realpath(program)) for program in personal if program.is_symlink()}
+    yield from (target for target in targets if not python.in_project(target) and not is_private(target))
+    folders |= {target.parent for target in targets if target.parent.name == "bin"}
+    for folder in folders:
+        if python.in_project(folder.resolve()):
+            continue
+        yield folder
+        if folder.name in ("bin", "shims") and folder.parent not in (home, home / ".local"):
+            yield from (folder.parent / part for part in TOOLCHAIN_PARTS)
+    yield Path(os.environ.get("RUSTUP_HOME", home / ".rustup"))
+    yield from (Path(entry) for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry[:1] == "/")

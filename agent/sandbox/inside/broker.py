@@ -1,0 +1,87 @@
+"""Judges the system calls that Landlock does not cover on every kernel: metadata, Unix sockets, signals.
+
+The call goes ahead after the check, so a program built to race the check could get past it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import fcntl
+import os
+import re
+import socket
+import struct
+
+from . import processes
+from .kernel import NUMBERS
+
+BY_PATH = ("chmod", "chown", "lchown", "utime", "utimes", "setxattr", "lsetxattr", "truncate")
+BY_DESCRIPTOR = ("fchmod", "fchown", "fsetxattr")
+BY_FOLDER_AND_PATH = ("fchmodat", "fchmodat2", "fchownat", "futimesat", "utimensat")
+WATCHED = (*BY_PATH, *BY_DESCRIPTOR, *BY_FOLDER_AND_PATH, "connect")
+SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo")
+NAMES = {number: name for name, number in NUMBERS.items()}
+RECEIVE, SEND, GO_AHEAD, AT_FDCWD, NOFOLLOW = 0xC0502100, 0xC0182101, 1, -100, 0x100
+NOTIFICATION = struct.Struct("QIIiIQ6Q")
+
+
+def answer(listener: int, writable: list[str]) -> None:
+    with contextlib.suppress(FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
+        received = fcntl.ioctl(listener, RECEIVE, bytes(NOTIFICATION.size))
+        ticket, pid, _, number, _, _, *arguments = NOTIFICATION.unpack(received)
+        try:
+            error = 0 if allowed(NAMES[number], pid, arguments, writable) else errno.EPERM
+        except (OSError, OverflowError) as failure:
+            error = getattr(failure, "errno", None) or errno.EFAULT
+        fcntl.ioctl(listener, SEND, struct.pack("QqiI", ticket, 0, -error, 0 if error else GO_AHEAD))
+
+
+def allowed(name: str, pid: int, arguments: list[int], writable: list[str]) -> bool:
+    first = ctypes.c_int(arguments[0]).value
+    if name in SIGNALS:
+        return first == 0 or any(first in (p.pid, -p.group) for p in processes.descendants())
+    folder, path = first, b""
+    if name == "connect":
+        address = read(pid, arguments[1], min(arguments[2], 110))
+        if address[:2] != struct.pack("H", socket.AF_UNIX):
+            return True
+        if address[2:3] == b"\0":
+            return is_own_abstract_socket(address[3:])
+        folder, path = AT_FDCWD, address[2:]
+    elif name in BY_PATH:
+        folder, path = AT_FDCWD, read(pid, arguments[0], 4096)
+    elif name in BY_FOLDER_AND_PATH and arguments[1]:
+        path = read(pid, arguments[1], 4096)
+    flags = {"utimensat": arguments[3], "fchmodat2": arguments[3], "fchownat": arguments[4]}.get(name, 0)
+    follow = not path or not (name.startswith("l") or flags & NOFOLLOW)
+    target = resolve(pid, folder, os.fsdecode(path.partition(b"\0")[0]), follow)
+    return f"{target}/".startswith(tuple(f"{root}/" for root in (*writable, "/dev/shm")))
+
+
+def read(pid: int, address: int, size: int) -> bytes:
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory:  # noqa: PTH123
+        return os.pread(memory.fileno(), size, address)
+
+
+def resolve(pid: int, folder: int, path: str, follow: bool) -> str:
+    """The real path of what that process means by `path`."""
+    start = f"/proc/{pid}/cwd" if folder == AT_FDCWD else f"/proc/{pid}/fd/{folder}"
+    if re.match("/proc/self/|/dev/fd/", path):
+        path = f"/proc/{pid}/" + re.sub("^/proc/self/|^/dev/", "", path)
+    elif path.startswith("/"):
+        path = f"/proc/{pid}/root{path}"
+    else:
+        path = f"{start}/{path}" if path else start
+    descriptor = os.open(path, os.O_PATH | (0 if follow else os.O_NOFOLLOW))
+    try:
+        return os.readlink(f"/proc/self/fd/{descriptor}")  # noqa: PTH115
+    finally:
+        os.close(descriptor)
+
+
+def is_own_abstract_socket(name: bytes) -> bool:
+    """Some releases of Python give multiprocessing's listeners such names, with their process id."""
+    match = re.fullmatch(rb"listener-(\d+)-\d+", name)
+    return bool(match and any(process.pid == int(match[1]) for process in processes.descendants()))

@@ -1,0 +1,44 @@
+"""Finds out what holds, by running a job against files and loopback servers made for the purpose."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from agent.errors import AutoresearchError
+from agent.sandbox.base import Confinement, Job
+from agent.sandbox.slot import UNCONFINED, Slot
+
+ATTEMPTS = Path(__file__).parent / "inside" / "attempts.py"
+ESSENTIAL = (
+    "files_unreadable",
+    "files_unwritable",
+    "environment_unreadable",
+    "no_network",
+    "no_unix_sockets",
+)
+
+
+def probe(slot: Slot) -> Confinement:
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(socket.AF_UNIX) as unix,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"PATH": os.defpath, "CANARY": folder}) as other,
+    ):
+        Path(folder, "file").touch()
+        unix.bind(f"{folder}/socket")
+        unix.listen()
+        targets = {"folder": folder, "port": tcp.getsockname()[1], "pid": other.pid}
+        outcome = slot.run(Job(script=ATTEMPTS, stdin=json.dumps(targets).encode(), timeout=60))
+    if outcome.exit_code or outcome.fault:
+        cause = outcome.fault or outcome.stderr.strip()[-500:]
+        raise AutoresearchError(f"Python does not run in the sandbox: {cause}\n{UNCONFINED}")
+    holds = json.loads(outcome.result)
+    needed = [name for name in ESSENTIAL if not (name == "no_network" and slot.grants.network)]
+    failed = [name for name in needed if not holds[name]]
+    if slot.grants.confined and failed:
+        raise AutoresearchError(f"The sandbox does not hold here ({', '.join(failed)}). {UNCONFINED}")
+    return Confinement(mechanisms=slot.launcher.mechanisms, holds=holds)

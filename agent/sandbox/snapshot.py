@@ -1,0 +1,208 @@
+"""The user's files, frozen as they are on disk. Every job's copy is made from here."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from agent.errors import InputError
+
+SECRET = re.compile(
+    r"\.env.*|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx)|id_(rsa|dsa|ecdsa|ed25519).*"
+    r"|\.(git|ssh|aws|gnupg|kube|docker|netrc|pypirc|npmrc|pgpass|git-credentials)"
+    r"|\.?(credentials|secrets?|client[-_]secret.*|service[-_]account.*|api[-_]?keys?)\.(json|ya?ml|toml|ini|txt)",
+    re.IGNORECASE,
+)
+CACHE = re.compile(r"__pycache__|\..*cache|\.(tox|nox|hypothesis|gradle|coverage)|.*\.(py[co]|class|o|a)")
+EXTENSION_MODULE = re.compile(r".*\.(cpython-.*|abi3)\.so")
+MACHINE_CODE = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+OUTPUT_FOLDERS = {"build", "_build", "dist", "target", "out", "logs", "htmlcov"}
+LARGEST_COPY = 64 << 20
+LARGEST_IGNORED_COPY = 1 << 20
+IGNORED_BYTES = 64 << 20  # past these two allowances, ignored data is linked
+IGNORED_ENTRIES = 2000
+
+
+@dataclass
+class Snapshot:
+    top: Path  # the user's checkout
+    prefix: Path  # the goal's folder within it
+    tree: Path  # the frozen files
+    copied: set[str] = field(default_factory=set)  # these names are relative to `top`
+    folders: set[str] = field(default_factory=set)
+    links: dict[str, Path] = field(default_factory=dict)  # big data, read where it lies
+    environments: set[str] = field(default_factory=set)
+    withheld: set[Path] = field(default_factory=set)  # what no job may read, though a link leads there
+
+    @classmethod
+    def take(cls, folder: Path, scratch: Path) -> "Snapshot":
+        folder = folder.resolve()
+        top = Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
+        scratch.mkdir(parents=True, exist_ok=True)
+        tree = Path(tempfile.mkdtemp(prefix="snapshot-", dir=scratch.resolve()))
+        snapshot = cls(top, folder.relative_to(top), tree)
+        git_folder = top / _git(top, "rev-parse", "--git-common-dir").removesuffix("\n")
+        snapshot.withheld |= {git_folder.resolve(), tree.parent}
+        try:
+            _Freezer(snapshot).freeze()
+        except OSError as error:
+            raise InputError(f"Cannot copy the project: {error}") from error
+        return snapshot
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        names = self.copied | {name for name, source in self.links.items() if source.is_file()}
+        return frozenset(os.path.relpath(f"/{name}", f"/{self.prefix}") for name in names)
+
+    def name(self, path: str) -> str:
+        """Turns a path relative to the goal's folder into one relative to the checkout."""
+        return os.path.normpath(f"{self.prefix}/{path}" if not path.startswith("/") else path)
+
+    def path(self, path: str) -> Path | None:
+        """Where the harness can read a file or folder, if the snapshot has it."""
+        name = self.name(path)
+        found = self.tree / name
+        if is_outside(name) or not os.path.exists(found):  # noqa: PTH110 (never raises)
+            return None
+        real = found.resolve()
+        withheld = not real.is_relative_to(self.tree) and not self.withheld.isdisjoint([real, *real.parents])
+        return None if withheld else found
+
+    def read(self, path: str) -> bytes:
+        found = self.path(path)
+        if found is None or not found.is_file():
+            raise InputError(f"{path} is not a file of the project, or its name marks it as a secret.")
+        return found.read_bytes()
+
+
+def is_outside(name: str) -> bool:
+    return name.split("/")[0] in ("", "..")
+
+
+def is_private(path: Path) -> bool:
+    """Whether this is a secret, git's own data or a run's journal."""
+    if SECRET.fullmatch(path.name):
+        return True
+    if path.name in ("credentials", ".credentials", "secrets", ".secrets"):
+        return not (path / "__init__.py").exists()
+    return path.parent.name == "journal" and (path / "events.jsonl").exists()
+
+
+def private_beneath(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        found = {name for name in folders + files if is_private(Path(parent, name))}
+        folders[:] = set(folders) - found
+        yield from (Path(parent, name) for name in found)
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    environment = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE")}
+    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
+    done = subprocess.run(command, capture_output=True, env=environment)
+    if done.returncode:
+        raise InputError(f"Cannot list the project's files: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout)
+
+
+def _ignored(repository: Path) -> set[Path]:
+    listed = _git(repository, "status", "-z", "--porcelain", "--ignored=matching", "-unormal", "--no-renames")
+    return {repository / line[3:] for line in listed.split("\0") if line.startswith("!! ")}
+
+
+def _is_build_output(path: Path) -> bool:
+    if CACHE.fullmatch(path.name):
+        return True
+    if EXTENSION_MODULE.fullmatch(path.name) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) in MACHINE_CODE
+
+
+class _Freezer:
+    """Walks the checkout breadth first, so that shallow ignored files are the ones that get copied."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.ignored: set[Path] = set()
+        self.queue = deque([snapshot.top])
+        self.bytes_left = IGNORED_BYTES
+        self.entries_left = IGNORED_ENTRIES
+
+    def freeze(self) -> None:
+        goal = self.snapshot.top / self.snapshot.prefix
+        while self.queue:
+            folder = self.queue.popleft()
+            if folder not in self.ignored and (folder / ".git").exists():
+                self.ignored |= _ignored(folder)
+            for path in sorted(folder.iterdir()):
+                if folder in self.ignored:
+                    self.ignored.add(path)
+                name = str(path.relative_to(self.snapshot.top))
+                if path in (goal, *goal.parents):
+                    self.enter(path, name)
+                elif path.is_symlink() or os.access(path, os.R_OK):
+                    self.add(path, name)
+
+    def add(self, path: Path, name: str) -> None:
+        ignored = path in self.ignored
+        if path.is_dir() and any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
+            self.snapshot.environments.add(name)
+        elif is_private(path) or path in self.snapshot.withheld:
+            self.snapshot.withheld.add(path)
+        elif path.name == "__pycache__" or (ignored and _is_build_output(path)):
+            return
+        elif ignored and path.name in OUTPUT_FOLDERS and path.is_dir():
+            self.make_folder(name)
+        elif path.is_symlink():
+            self.add_symlink(path, name)
+        elif path.is_dir():
+            self.add_folder(path, name)
+        elif path.is_file():
+            self.add_file(path, name)
+
+    def add_symlink(self, path: Path, name: str) -> None:
+        target = Path(os.path.realpath(path))
+        if target.is_relative_to(self.snapshot.top):
+            (self.snapshot.tree / name).symlink_to(os.path.relpath(target, path.parent))
+        elif path in self.ignored and target.exists() and not self.snapshot.top.is_relative_to(target):
+            return self.link(target, name)
+        else:
+            (self.snapshot.tree / name).symlink_to(target)
+        self.snapshot.copied.add(name)
+
+    def add_folder(self, path: Path, name: str) -> None:
+        if path in self.ignored:
+            entries = sum(1 for _ in path.iterdir())
+            if entries > self.entries_left or path.name == "node_modules":
+                return self.link(path, name)
+            self.entries_left -= entries
+        self.enter(path, name)
+
+    def add_file(self, path: Path, name: str) -> None:
+        size = path.stat().st_size
+        ignored = path in self.ignored
+        if size > (min(LARGEST_IGNORED_COPY, self.bytes_left) if ignored else LARGEST_COPY):
+            return self.link(path, name)
+        self.bytes_left -= size if ignored else 0
+        shutil.copy2(path, self.snapshot.tree / name)
+        self.snapshot.copied.add(name)
+
+    def enter(self, path: Path, name: str) -> None:
+        self.make_folder(name)
+        self.queue.append(path)
+
+    def make_folder(self, name: str) -> None:
+        (self.snapshot.tree / name).mkdir()
+        self.snapshot.folders.add(name)
+
+    def link(self, source: Path, name: str) -> None:
+        if not is_private(source):
+            (self.snapshot.tree / name).symlink_to(source)
+            self.snapshot.links[name] = source
+            self.snapshot.withheld.update(private_beneath(source))

@@ -1,0 +1,1 @@
+"""This harness against OpenEvolve and GEPA: one model, one evaluator, one meter."""

@@ -87,7 +87,7 @@ def _table_rows(text: str, name: str, labels: Sequence[str]) -> Iterator[Row]:
 
 
 def _find_header(text: str, name: str, labels: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator, line and cells of the header: the first of the widest lines that name the labels."""
+    """The header's separator, line and cells: the first line of the usual width that names the labels."""
     candidates = [
         (separator, number, [cell.strip() for cell in cells])
         for number, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN), 1)
@@ -102,9 +102,8 @@ def _find_header(text: str, name: str, labels: Sequence[str]) -> tuple[str, int,
     for found in candidates:
         if all(_matching(found[2], [label]) for label in labels):
             return found
-    raise InputError(
-        f"{name} has no header that names {', '.join(labels)}. Its columns seem to be: {_listed(candidates[0][2])}."
-    )
+    columns = _listed(candidates[0][2])
+    raise InputError(f"{name} has no header that names {_listed(labels)}. It has the columns: {columns}.")
 
 
 def _matching(fields: Iterable[str], patterns: Sequence[str]) -> list[str]:
@@ -134,15 +133,11 @@ def label_fields(rows: Sequence[Row], patterns: Sequence[str]) -> tuple[str, ...
     fields = _fields(rows)
     for pattern in patterns:
         if not _matching(fields, [pattern]):
-            raise InputError(
-                f"No field of the dataset matches the label '{pattern}'. It has: {_listed(fields)}."
-            )
+            raise InputError(f"The dataset has no label '{pattern}'. It has: {_listed(fields)}.")
     labels = _matching(fields, patterns)
     for number, row in enumerate(rows, 1):
         if labels and all(row.get(label, "") == "" for label in labels):
-            raise InputError(
-                f"Row {number} of the dataset has no {_listed(labels)}. Label the row or remove it."
-            )
+            raise InputError(f"Row {number} of the dataset has no {_listed(labels)}. Label or remove it.")
     return tuple(labels)
 
 
@@ -160,30 +155,25 @@ def split_rows(rows: Sequence[Row], labels: Sequence[str], group: str | None) ->
         if group:
             content = _content(row, [field for field in group_fields if field in row])
             if not content:
-                raise InputError(
-                    f"Row {number} of the dataset has no {group}, which Group needs on every row."
-                )
+                raise InputError(f"Row {number} of the dataset has no {group}. Group needs one.")
         else:
             content = _content(row, row.keys() - hidden - ids) or _content(row, row.keys() - hidden)
         splits[sides[int(_digest(content), 16) % len(sides)]].append(row)
     if empty := [split for split, members in splits.items() if not members]:
         needed = f"values of {group}" if group else "rows that differ in more than id and label"
-        raise InputError(
-            f"The dataset's {len(rows)} rows leave the {empty[0]} split empty. Add more {needed}."
-        )
+        raise InputError(f"With {len(rows)} rows, the {empty[0]} split is empty. Add more {needed}.")
     return splits
 
 
 def _content(row: Row, fields: Iterable[str]) -> list[tuple[str, str]]:
     """What these fields say, whatever their order, letter case, spacing or file format."""
-    texts = (
-        (field, row[field] if isinstance(row[field], str) else json.dumps(row[field], sort_keys=True))
-        for field in fields
-        if row[field] is not None
-    )
-    return sorted(
-        (_folded(field), " ".join(text.casefold().split())) for field, text in texts if text.strip()
-    )
+    texts = {_folded(field): _text(row[field]) for field in fields if row[field] is not None}
+    return sorted((field, text) for field, text in texts.items() if text)
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    return " ".join(text.casefold().split())
 
 
 def _digest(content: list[tuple[str, str]]) -> str:
@@ -196,10 +186,10 @@ def row_ids(rows: Sequence[Row]) -> list[str]:
     for field in _matching(fields, ["id"]) + _matching(fields, ["*_id"]):
         ids = ["" if row.get(field) is None else str(row[field]).strip() for row in rows]
         if _folded(field) == "id" or (all(ids) and len(set(ids)) == len(ids)):
-            return made_unique(
-                [name or _digest(_content(row, row)) for name, row in zip(ids, rows, strict=True)]
-            )
-    return made_unique([_digest(_content(row, row)) for row in rows])
+            break
+    else:
+        ids = [""] * len(rows)
+    return made_unique([name or _digest(_content(row, row)) for name, row in zip(ids, rows, strict=True)])
 
 
 def made_unique(ids: Sequence[str]) -> list[str]:

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any
 
 from agent.errors import EvaluationFailed
@@ -17,6 +16,10 @@ from agent.goal.model import Track
 MAX_OUTPUT = 8_000
 MAX_DETAIL = 2_000
 MAX_METRICS = 100
+PASS_IS_FALSE = (
+    "The evaluator says pass: false, which is read as 'target not reached yet'. "
+    "If it means 'incorrect', add 'Keep policy: pass_only' to the goal."
+)
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _NUMBER = re.compile(
@@ -58,12 +61,8 @@ def read_output(stdout: str, track: Track) -> Measurement:
 def from_mapping(data: dict[str, Any], track: Track) -> Measurement:
     """A result that a Python function returned. Its text values and artifacts become the output."""
     flat = _flat(data, track)
-    notes = (
-        f"{name}: {value}"
-        for name, value in flat.items()
-        if name != "cases" and (_number(value) is None or name.startswith("artifacts"))
-    )
-    output = _bounded("\n".join(notes))
+    notes = [f"{name}: {value}" for name, value in flat.items() if not _is_metric(name, value)]
+    output = _bounded("\n".join(note for note in notes if not note.startswith("cases: ")))
     try:
         return _measure(flat, track).model_copy(update={"output": output})
     except ValueError as error:
@@ -104,7 +103,7 @@ def _pairs(line: str, metric: str, is_last: bool) -> dict[str, Any]:
         return {metric: bare[1]}
     if is_last and _NUMBER.fullmatch(line):
         return {metric: line}
-    if line.startswith("{") and re.search(rf"[\"']{re.escape(metric)}[\"']\s*:", line):
+    if line.startswith(("{", '"')) and re.search(rf"[\"']{re.escape(metric)}[\"']\s*:", line):
         return {metric: None}  # a result that is cut off or garbled, so an earlier one must not count
     line = re.sub(r"^METRIC:?\s+", "", line)
     pairs, position = {}, 0
@@ -121,9 +120,8 @@ def _flat(data: dict[Any, Any], track: Track) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in data.items():
         if isinstance(value, dict) and name not in ("cases", "error"):
-            flat |= {
-                str(key) if name == "metrics" else f"{name}.{key}": inner for key, inner in value.items()
-            }
+            prefix = "" if name == "metrics" else f"{name}."
+            flat |= {f"{prefix}{key}": inner for key, inner in value.items()}
         else:
             flat[str(name)] = value
     absent = {_folded(name): name for name in _needed(track) if name not in flat}
@@ -139,9 +137,8 @@ def _needed(track: Track) -> list[str]:
 
 
 def _is_result(found: _Statement, track: Track) -> bool:
-    return track.metric in found.data or (
-        found.is_object and ("pass" in found.data or _reports_error(found.data))
-    )
+    is_scored = "pass" in found.data and ("score" in found.data or "metric_value" in found.data)
+    return track.metric in found.data or (found.is_object and (is_scored or _reports_error(found.data)))
 
 
 def _reports_error(data: dict[str, Any]) -> bool:
@@ -152,12 +149,12 @@ def _reports_error(data: dict[str, Any]) -> bool:
 
 def _gathered(final: _Statement, statements: list[_Statement], track: Track) -> dict[str, Any]:
     """The final result, with the metrics that other lines add to it."""
-    needed = _needed(track)
+    guarded = {"pass", *(guard.metric for guard in track.guards)}
     others = {
         name: value
         for found in statements
         for name, value in found.data.items()
-        if name in needed[1:] or not (final.is_object or found.is_object or _number(value) is None)
+        if name in guarded or not (final.is_object or found.is_object or _number(value) is None)
     }
     return others | final.data
 
@@ -169,9 +166,7 @@ def _conflicts(earlier: list[_Statement], value: float, track: Track) -> tuple[s
         except ValueError:
             continue
         if other is not None and other != value:
-            return (
-                f"The evaluator printed {track.metric} more than once: {other:g}, then {value:g}. The last counts.",
-            )
+            return (f"The evaluator printed {track.metric} as {other:g}, then as {value:g}, which counts.",)
     return ()
 
 
@@ -179,30 +174,18 @@ def _measure(data: dict[str, Any], track: Track) -> Measurement:
     if _reports_error(data):
         raise ValueError("The evaluator reported an error instead of a measurement.")
     data = _with_score(data, track)
-    metrics = {}
-    for name in _needed(track):
-        if name not in data:
-            raise ValueError(_missing(name, data))
-        metrics[name] = _finite(data[name], name)
-    for name, raw in data.items():
-        value = _number(raw)
-        if (
-            value is not None
-            and math.isfinite(value)
-            and len(metrics) < MAX_METRICS
-            and not name.startswith("artifacts.")
-        ):
-            metrics[name] = value
-    warnings = []
-    if metrics.get("pass") == 0 and "pass" not in _needed(track):
-        warnings.append(
-            "The evaluator says pass: false, read as 'target not reached yet'. If it means 'incorrect', add 'Keep policy: pass_only' to the goal."
-        )
-    return Measurement(
-        metrics=metrics,
-        cases=_cases(data.get("cases"), metrics[track.metric], track),
-        warnings=tuple(warnings),
-    )
+    if absent := [name for name in _needed(track) if name not in data]:
+        raise ValueError(_missing(absent[0], data))
+    names = [*_needed(track), *[name for name in data if _is_metric(name, data[name])][-MAX_METRICS:]]
+    metrics = {name: _finite(data[name], name) for name in names}
+    cases = _cases(data.get("cases"), metrics[track.metric], track)
+    is_unexplained = metrics.get("pass") == 0 and "pass" not in _needed(track)
+    return Measurement(metrics=metrics, cases=cases, warnings=(PASS_IS_FALSE,) if is_unexplained else ())
+
+
+def _is_metric(name: str, raw: Any) -> bool:
+    value = _number(raw)
+    return value is not None and math.isfinite(value) and not name.startswith("artifacts.")
 
 
 def _with_score(data: dict[str, Any], track: Track) -> dict[str, Any]:
@@ -217,7 +200,8 @@ def _with_score(data: dict[str, Any], track: Track) -> dict[str, Any]:
     score = _finite(data["score"], "score")
     if track.sign < 0 < score:
         raise ValueError(
-            f"Beside 'pass', a higher 'score' is better, but the goal minimizes {track.metric}. Print the raw value as 'metric_value', or negate the score."
+            f"Beside 'pass', a higher 'score' is better, but the goal minimizes {track.metric}. "
+            "Print the raw value as 'metric_value', or negate the score."
         )
     return data | {track.metric: track.sign * score + 0.0}
 
@@ -227,41 +211,40 @@ def _cases(given: Any, value: float, track: Track) -> tuple[Case, ...]:
         return ()
     if not all(isinstance(case, dict) for case in given):
         raise ValueError("Each of the evaluator's cases must be an object with an id and a score.")
-    scores = [
-        _finite(case.get("score", case.get("passed")), f"the score of case {number}")
-        for number, case in enumerate(given, 1)
-    ]
-    ids = made_unique(
-        [
-            f"case-{number}" if case.get("id") in (None, "") else _text(case["id"])
-            for number, case in enumerate(given, 1)
-        ]
-    )
+    scores = [_finite(case.get("score", case.get("passed")), "the score of a case") for case in given]
+    ids = ["" if case.get("id") is None else _text(case["id"]) for case in given]
+    ids = made_unique([name or f"case-{number}" for number, name in enumerate(ids, 1)])
     has_pass_mark = track.sign > 0 and all(0 <= score <= 1 for score in scores)
     scale = _scale_of_mean(scores, value)
-    cases = []
-    for case, name, score in zip(given, ids, scores, strict=True):
-        passed = _number(case.get("passed"))
-        tags = case.get("tags") or []
-        cases.append(
-            Case(
-                id=name,
-                score=score,
-                passed=bool(passed) if passed is not None else score >= 1 if has_pass_mark else None,
-                tags=tuple(map(_text, tags if isinstance(tags, list) else [tags])),
-                detail=_text(case.get("detail") or ""),
-                values={track.metric: score * scale} if scale else {},
-            )
+    return tuple(
+        Case(
+            id=name,
+            score=score,
+            passed=_passed(case, score, has_pass_mark),
+            tags=_tags(case.get("tags") or []),
+            detail=_text(case.get("detail") or ""),
+            values={track.metric: score * scale} if scale else {},
         )
-    return tuple(cases)
+        for case, name, score in zip(given, ids, scores, strict=True)
+    )
+
+
+def _passed(case: dict[str, Any], score: float, has_pass_mark: bool) -> bool | None:
+    if (given := _number(case.get("passed"))) is not None:
+        return bool(given)
+    return score >= 1 if has_pass_mark else None
+
+
+def _tags(given: Any) -> tuple[str, ...]:
+    return tuple(map(_text, given if isinstance(given, list) else [given]))
 
 
 def _scale_of_mean(scores: list[float], value: float) -> int | None:
     """1 if the metric is the mean of the scores, 100 if it is that in percent, allowing for rounding."""
-    mean = fmean(score / len(scores) for score in scores) * len(scores)
+    mean = sum(scores) / len(scores)
     for scale, fewest_digits in ((1, 2), (100, 0)):
-        roundings = (round(mean * scale, digits) for digits in range(fewest_digits, 10))
-        if any(math.isclose(value, near, rel_tol=1e-6) for near in (mean * scale, *roundings)):
+        roundings = (round(mean * scale, digits) for digits in range(fewest_digits, 16))
+        if any(math.isclose(value, near, rel_tol=1e-6) for near in roundings):
             return scale
     return None
 
@@ -280,28 +263,21 @@ def _number(value: Any) -> float | None:
 def _finite(raw: Any, name: str) -> float:
     value = _number(raw)
     if value is None:
-        raise ValueError(
-            f"The evaluator gave no plain number for {name}. Print it as 0.5 or 5200, with no unit."
-        )
+        raise ValueError(f"The evaluator gave no plain number for {name}. Print it with no unit.")
     if not math.isfinite(value):
         raise ValueError(f"The evaluator gave {value} for {name}, which is not a finite number.")
     return value
 
 
 def _missing(metric: str, data: dict[str, Any]) -> str:
-    keys = [
-        name
-        for name, value in data.items()
-        if _number(value) is not None and re.fullmatch(r"[\w.@/-]{1,40}", name)
-    ]
+    keys = [name for name in data if _is_metric(name, data[name]) and re.fullmatch(r"[\w.@/-]{1,40}", name)]
     advice = f"It gave: {', '.join(keys[-20:])}." if keys else f"Print a line such as '{metric}: 0.5'."
     return f"The evaluator gave no {metric}. {advice}"
 
 
 def _text(value: Any) -> str:
-    return _bounded(
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), MAX_DETAIL
-    )
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return _bounded(text, MAX_DETAIL)
 
 
 def _bounded(text: str, limit: int = MAX_OUTPUT) -> str:

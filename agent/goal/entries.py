@@ -33,6 +33,10 @@ class Piece:
     lines: range
     depth: int = 0  # the level of a heading, or the nesting of a bullet
 
+    @property
+    def line(self) -> int:
+        return self.lines.start
+
 
 @dataclass
 class Entry:
@@ -77,9 +81,7 @@ def _paragraph(token: Token, span: range) -> Iterator[Piece]:
         text = re.sub(r"<!--.*?-->", "", line).strip()
         if depth and pieces and not key_of(split_label(text)[0]):
             last = pieces.pop()
-            pieces.append(
-                replace(last, text=f"{last.text} {text}", lines=range(last.lines.start, number + 1))
-            )
+            pieces.append(replace(last, text=f"{last.text} {text}", lines=range(last.line, number + 1)))
         else:
             bare = re.sub(r"^(?:[•◦–]|\[[ xX]\])\s+", "", text)
             pieces.append(
@@ -188,7 +190,7 @@ def _continues(entry: Entry, piece: Piece) -> bool:
     """Whether a piece belongs to a label that stands alone on its line."""
     if piece.kind == "item":
         return piece.depth > entry.head.depth or not piece.depth
-    return not entry.values or (piece.kind == "line" and piece.lines.start == entry.values[-1].lines.stop)
+    return not entry.values or (piece.kind == "line" and piece.line == entry.values[-1].lines.stop)
 
 
 def _unfenced(body: list[Piece]) -> Iterator[Piece]:

@@ -43,6 +43,8 @@ LOCAL_SYNONYMS = {
 }
 # The bullets under these keys have labels of their own, such as `test: rows.csv`.
 LABELLED = ("dataset", "references", "definitions")
+# A track adds to the shared value of these, and replaces the shared value of the others.
+ADDED_UP = ("out_of_scope", "guards", "hidden", "environment", "paths", "references", "definitions")
 # The model is not told of these.
 PRIVATE = ("references", "hidden", "network", "environment", "paths", "history")
 
@@ -52,7 +54,7 @@ _KEYS = {
     for name in (key.replace("_", " "), *names.split(", "))
     if name
 }
-_PROHIBITION = re.compile(r"(files? )?(\w+ )*(not|never|don t)( to| be)? (modif|edit|touch|chang)\w*( \w+)*")
+_PROHIBITION = re.compile(r"(\w+ )*(not|never|don t)( to| be)? (modif|edit|touch|chang)\w*( these| files)*")
 
 
 def key_of(label: str, section: str | None = None) -> str | None:

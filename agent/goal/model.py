@@ -3,6 +3,8 @@
 import math
 from typing import Literal
 
+from pydantic import Field
+
 from agent.schema import Value
 
 Direction = Literal["maximize", "minimize"]
@@ -56,8 +58,8 @@ class Track(Value):
     memory: int | None = None  # bytes
     python: str | None = None
 
-    references: dict[str, float] = {}  # labelled lines on the chart; the model is not told
-    definitions: dict[str, str] = {}  # metric name to its meaning and formula
+    references: dict[str, float] = Field(default_factory=dict)  # lines on the chart; kept from the model
+    definitions: dict[str, str] = Field(default_factory=dict)  # metric name to its meaning and formula
 
     @property
     def sign(self) -> int:

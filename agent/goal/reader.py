@@ -8,7 +8,8 @@ from agent.goal.entries import Entry, Mistake, Piece, read_entries, read_pieces
 from agent.goal.keys import PRIVATE
 from agent.goal.model import Goal, Track
 from agent.goal.paths import matches
-from agent.goal.track import TrackReader
+from agent.goal.settings import Settings
+from agent.goal.track import read_track
 
 MAX_GOAL_BYTES = 1_000_000
 MAX_LINE = 10_000
@@ -38,17 +39,17 @@ def parse_goal(text: str, name: str = "research.md") -> Goal:
 
 
 def _goal(lines: list[str]) -> Goal:
-    for number, line in enumerate(lines):
-        if len(line) > MAX_LINE:
+    for number, text in enumerate(lines):
+        if len(text) > MAX_LINE:
             raise Mistake(number, f"the line is longer than {MAX_LINE:,} characters. Break it up.")
     pieces = read_pieces("\n".join(lines))
     entries = read_entries(pieces)
     tracks: dict[str, Track] = {}
     for name, line in _track_names(entries).items():
-        reader = TrackReader(name, line, [entry for entry in entries if entry.track in (None, name)])
-        track = reader.read()
+        settings = Settings([entry for entry in entries if entry.track in (None, name)])
+        track = read_track(settings, name, line)
         _check_apart(track, tracks, line)
-        omitted = reader.used | {
+        omitted = settings.used | {
             number for piece in pieces if piece.kind == "markup" for number in piece.lines
         }
         tracks[name] = track.model_copy(update={"prose": _prose(lines, entries, name, omitted)})
@@ -60,7 +61,7 @@ def _track_names(entries: list[Entry]) -> dict[str, int]:
     found: dict[str, int] = {}
     for entry in entries:
         if entry.key == "track":
-            name, line = entry.track or "", entry.head.lines.start
+            name, line = entry.track or "", entry.head.line
             if not re.fullmatch(r"\w[\w-]{0,39}", name):
                 raise Mistake(
                     line, "name the track with up to 40 letters, digits, '-' or '_': '## Track: speed'."
@@ -83,11 +84,11 @@ def _prose(lines: list[str], entries: list[Entry], track: str, omitted: set[int]
     """The text that is left: no settings, nothing private, nothing of other tracks."""
     omitted = set(omitted)
     headings = [entry for entry in entries if entry.head.kind == "heading"]
-    ends = [entry.head.lines.start for entry in headings[1:]] + [len(lines)]
+    ends = [entry.head.line for entry in headings[1:]] + [len(lines)]
     for entry in entries:
         if entry.key in PRIVATE:
             omitted.update(number for piece in (entry.head, *entry.values) for number in piece.lines)
-        elif entry.key and entry.values and all(piece.lines.start in omitted for piece in entry.values):
+        elif entry.key and entry.values and all(piece.line in omitted for piece in entry.values):
             omitted.update(entry.head.lines)
     for entry, end in zip(headings, ends, strict=True):
         body = range(entry.head.lines.stop, end)

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from agent.errors import AutoresearchError, InputError
-from agent.models import Options, open_model
+from agent.models import open_model
+from agent.models.base import Options
 from benchmarks.head_to_head import report as reports
 from benchmarks.head_to_head import sessions
 from benchmarks.head_to_head.adopt import recordings_of

@@ -30,7 +30,7 @@ class Curve(Run):
     changed_prompts: list[int]
     seconds: float  # from launch to exit
     final_metrics: dict[str, float]
-    broken_bounds: list[str]  # guards whose bound the final choice breaks on the test split
+    broken_guards: list[str]  # by the final choice, on the test split
     points: list[Point]  # the baseline, then one for each call
 
     @property

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -66,7 +66,8 @@ class Handler(BaseHTTPRequestHandler):
     def __init__(self, meter: Meter, evaluate: Callable[..., Json], *connection: Any) -> None:
         self.meter = meter
         self.evaluate = evaluate
-        super().__init__(*connection)
+        with suppress(ConnectionError):  # the system has been stopped
+            super().__init__(*connection)
 
     def do_POST(self) -> None:
         try:

@@ -101,7 +101,7 @@ def _run_row(curve: Curve) -> dict[str, str]:
         "Tokens": f"{curve.total.tokens:,}",
         "Of them replies": f"{curve.total.reply_tokens:,}",
         "Seconds": f"{curve.seconds:.1f}",
-        "Guard bounds broken": ", ".join(curve.broken_bounds) or "none",
+        "Guards broken": ", ".join(curve.broken_guards) or "none",
     }
 
 

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from agent.errors import AutoresearchError
-from agent.goal.model import Track
+from agent.goal.model import Guard
 from agent.models.base import Model
 from benchmarks.head_to_head.curves import Curve, trace
 from benchmarks.head_to_head.endpoint import Meter
@@ -33,7 +33,7 @@ def replay(task: Task, recording: Recording, latency: float, work: Path) -> Curv
                 f"the recording has {len(recording.replies)} and {recording.kept}. See {work / 'log.txt'}."
             )
         on_test = cache(lambda code: measure(code, "test").metrics)
-        final = on_test(trial.bests[-1].code if trial.bests else task.code)
+        history = [on_test(task.code), *(on_test(best.code) for best in trial.bests)]
         points = trace(trial, task.code, lambda code: on_test(code)[task.track.metric])
     return Curve(
         **recording.model_dump(include={"task", "system", "repeat", "model"}),
@@ -42,16 +42,17 @@ def replay(task: Task, recording: Recording, latency: float, work: Path) -> Curv
         concurrency=trial.concurrency,
         changed_prompts=replayer.changed_prompts,
         seconds=round(trial.ended - trial.started, 2),
-        final_metrics=final,
-        broken_bounds=broken_bounds(task.track, final),
+        final_metrics=history[-1],
+        broken_guards=[guard.metric for guard in task.track.guards if is_broken(guard, history)],
         points=points,
     )
 
 
-def broken_bounds(track: Track, metrics: dict[str, float]) -> list[str]:
-    broken = []
-    for guard in track.guards:
-        if guard.bound is not None and (value := metrics.get(guard.metric)) is not None:
-            past = value < guard.bound if guard.direction == "maximize" else value > guard.bound
-            broken += [guard.metric] if past else []
-    return broken
+def is_broken(guard: Guard, history: list[dict[str, float]]) -> bool:
+    """Whether the last metrics are past the bound, or past the tolerance below the best before them."""
+    sign = 1 if guard.direction == "maximize" else -1
+    values = [sign * metrics[guard.metric] for metrics in history]
+    if guard.bound is not None and values[-1] < sign * guard.bound:
+        return True
+    scale = abs(max(values)) if guard.relative else 1
+    return guard.tolerance is not None and max(values) - values[-1] > guard.tolerance * scale

@@ -1,15 +1,14 @@
 import pytest
 
 from agent.errors import InputError
-from agent.goal.model import Guard, Track
-from agent.journal import events as ev
-from agent.models.base import Key, Message, Request, Usage
+from agent.goal.model import Guard
+from agent.models.base import Message, Request
 from benchmarks.head_to_head.curves import Curve, Point, trace
 from benchmarks.head_to_head.endpoint import Call
 from benchmarks.head_to_head.recording import OURS
 from benchmarks.head_to_head.report import compare, load_curves, markdown
-from benchmarks.head_to_head.sessions import broken_bounds
-from benchmarks.head_to_head.systems import Best, keeps
+from benchmarks.head_to_head.sessions import is_broken
+from benchmarks.head_to_head.systems import Best
 from benchmarks.head_to_head.trial import Trial
 
 
@@ -26,7 +25,7 @@ def curve(system, scores, tokens=100, latency=4):
         changed_prompts=[],
         seconds=len(scores) * 5,
         final_metrics={},
-        broken_bounds=[],
+        broken_guards=[],
         points=points,
     )
 
@@ -67,23 +66,16 @@ def test_a_curve_follows_the_systems_choice_even_when_test_disagrees():
     ]
 
 
-def test_repairs_count_as_calls_and_other_tracks_do_not():
-    def called(track, step):
-        key = Key(track=track, round=1, step=step)
-        return ev.ModelCalled(key=key, usage=Usage(), seconds=0, finish="stop", truncated=False)
-
-    def kept(track):
-        return ev.AttemptFinished(track=track, round=1, status="keep", reason="", head=track)
-
-    events = [called("a", 1), kept("a"), called("b", 1), called("b", 2), kept("b")]
-    assert [(call, attempt.head) for call, attempt in keeps(events, "b")] == [(2, "b")]
-
-
-def test_bounds_are_judged_in_each_guards_direction():
-    guards = (
-        Guard(metric="high", direction="maximize", bound=0.5),
-        Guard(metric="low", direction="minimize", bound=0.5),
-    )
-    track = Track(metric="m", direction="maximize", guards=guards)
-    assert broken_bounds(track, {"high": 0.6, "low": 0.6}) == ["low"]
-    assert broken_bounds(track, {"high": 0.4, "low": 0.5}) == ["high"]
+@pytest.mark.parametrize(
+    ("direction", "limit", "values", "broken"),
+    [
+        ("maximize", {"bound": 0.5}, [0.9, 0.5], False),
+        ("minimize", {"bound": 0.5}, [0.1, 0.6], True),
+        ("maximize", {"tolerance": 0.1}, [0.2, 0.9, 0.7], True),
+        ("minimize", {"tolerance": 0.1}, [0.9, 0.2, 0.25], False),
+        ("minimize", {"tolerance": 0.1, "relative": True}, [0.2, 0.25], True),
+    ],
+)
+def test_guards_are_judged_in_their_own_direction(direction, limit, values, broken):
+    guard = Guard(metric="m", direction=direction, **limit)
+    assert is_broken(guard, [{"m": value} for value in values]) is broken

@@ -1,4 +1,5 @@
 """GEPA's `optimize_anything` in its generalisation mode: a score and feedback for each row."""
+# mypy: disable-error-code="import-not-found"
 
 import time
 from functools import cache

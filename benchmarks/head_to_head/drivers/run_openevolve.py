@@ -2,6 +2,7 @@
 
 OpenEvolve also loads this file as its evaluator.
 """
+# mypy: disable-error-code="import-not-found"
 
 import asyncio
 import json

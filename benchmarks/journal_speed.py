@@ -22,22 +22,21 @@ REPEATS = 5
 PROMPT = 'Case t17: {"text": "我不要退款"} -> expected other, got billing\n' * 300
 
 
-def median_seconds(action: Callable[[], object]) -> float:
+def median_seconds(action: Callable[[], object], prepare: Callable[[], None] = lambda: None) -> float:
     times = []
     for _ in range(REPEATS):
+        prepare()
         began = time.perf_counter()
         action()
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 
 
-def command_seconds(repo: Path, *arguments: str) -> float:
+def run(repo: Path, *arguments: str) -> None:
     """Start-up included. `true` stands in for the browser that `report` opens."""
     command = [str(Path(sys.executable).with_name("autoresearch")), *arguments]
     environment = os.environ | {"BROWSER": "true"}
-    return median_seconds(
-        lambda: subprocess.run(command, cwd=repo, env=environment, stdout=subprocess.DEVNULL, check=True)
-    )
+    subprocess.run(command, cwd=repo, env=environment, stdout=subprocess.DEVNULL, check=True)
 
 
 def load_seconds(index: Path, chromium: str) -> float:
@@ -63,9 +62,14 @@ def main() -> int:
         add_attempts(script, ATTEMPTS, PROMPT)
         script.final(0.5, 0.9, 0.02)
         script.stop()
+
+        def delete_pages() -> None:
+            for name in ("rounds", "dashboard"):
+                shutil.rmtree(script.run_dir / name, ignore_errors=True)
+
         results = [
-            ("autoresearch log", command_seconds(repo, "log"), 1),
-            ("autoresearch report", command_seconds(repo, "report"), 5),
+            ("autoresearch log", median_seconds(lambda: run(repo, "log")), 1),
+            ("autoresearch report", median_seconds(lambda: run(repo, "report"), delete_pages), 5),
             ("dashboard load", load_seconds(script.run_dir / "dashboard/index.html", chromium), 1),
         ]
     print(f"{ATTEMPTS:,} attempts, median of {REPEATS}, {os.cpu_count()} cores")

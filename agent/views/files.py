@@ -20,9 +20,12 @@ SHORTEST_REST = 0.2
 
 def _write(path: Path, text: str) -> None:
     """A reader finds the old file or the new one, never a part."""
+    data = text.encode("utf-8")
+    if path.is_file() and path.read_bytes() == data:
+        return  # replacing a file makes some file systems wait for the disk
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(text.encode("utf-8"))
+        partial.write_bytes(data)
         partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal, InvalidOperation
@@ -26,6 +27,7 @@ SEPARATORS = ",\t;|"
 HEADER_WITHIN = 30  # lines
 SHARES: dict[Split, int] = {"train": 35, "gate": 40, "test": 25}
 
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _CONTENT = re.compile(r"\S")
 
 
@@ -166,13 +168,15 @@ def split_rows(rows: Sequence[Row], labels: Sequence[str], group: str | None) ->
 
 
 def _content(row: Row, fields: Iterable[str]) -> list[tuple[str, str]]:
-    """What these fields say, whatever their order, letter case, spacing or file format."""
+    """What these fields say, whatever their order, letter case, spacing, typography or file format."""
     texts = {_folded(field): _text(row[field]) for field in fields if row[field] is not None}
     return sorted((field, text) for field, text in texts.items() if text)
 
 
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES)
     return " ".join(text.casefold().split())
 
 

@@ -92,7 +92,8 @@ def _paragraph(token: Token, span: range) -> Iterator[Piece]:
 
 def _table_row(tokens: list[Token], index: int, line: str, span: range) -> Iterator[Piece]:
     """A row of two columns, cut from its own line so that a pipe inside a command survives."""
-    if tokens[index + 7].type != "tr_close" or tokens[index + 4].type not in ("td_open", "th_open"):
+    # A cell is three tokens: open, text and close.
+    if tokens[index + 4].type == "tr_close" or tokens[index + 7].type != "tr_close":
         return
     label, _, value = (cell.strip() for cell in line.strip().strip("|").partition("|"))
     is_header = tokens[index - 1].type == "thead_open"

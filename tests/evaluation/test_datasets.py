@@ -94,6 +94,11 @@ def test_duplicates_stay_together():
     assert all(found[n] == found[n + 100] for n in range(100))
 
 
+def test_typography_does_not_move_a_row():
+    typed = [{"id": n, "text": f"café isn't {n}"} for n in range(40)]
+    assert sides(typed) == sides([{"id": n, "text": f"cafe\u0301\xa0isn’t {n}"} for n in range(40)])
+
+
 def test_a_group_stays_together():
     found = sides(numbered(200), "User")
     assert all(side == found[n % 50] for n, side in found.items())

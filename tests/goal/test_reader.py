@@ -173,6 +173,7 @@ def test_a_target_and_a_metric_are_enough():
         ("```\nTarget: 0.9\n```", "target", None),
         ("\nRounds\n------\n4", "rounds", 4),
         ("ROUNDS：4 <!-- was 9 -->", "rounds", 4),
+        ("\n| Notes |\n|---|\n| none |", "rounds", 10),
         ("Iterations: unlimited", "rounds", None),
         ("Time budget per experiment: 2 minutes", "timeout", 120),
         ("Timeout: 1h30m", "timeout", 5400),

@@ -1,6 +1,7 @@
 """What a job may read and which variables it gets. Landlock only allows, so denying means splitting."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from agent.sandbox.snapshot import Snapshot, is_private, private_beneath
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys", "/nix/store")
 MACOS = ("/System/Library", "/System/Cryptexes", "/Library", "/private/var/db", "/Applications/Xcode.app")
-SYSTEM_SECRETS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "environment", "pip.conf")
+SYSTEM_SECRETS = ("ssh", "ssl/private", "pki/tls/private", "environment", "pip.conf", "npmrc")
 TOOLCHAIN_PARTS = (
     *("bin", "lib", "lib64", "libexec", "include", "share", "conf", "pkg", "ssl", "conda-meta", "pyvenv.cfg"),
     *("versions", "version", "installs", "plugins", "pyenv.d", "registry", "git"),
@@ -52,16 +53,15 @@ def search_path() -> list[Path]:
 class Access:
     def __init__(self, snapshot: Snapshot, grants: Grants, python: Interpreter, scratch: Path) -> None:
         self.snapshot = snapshot
-        self.denied = {snapshot.top, PACKAGE, BUNDLE, scratch, cache_root(), *snapshot.withheld}
-        self.denied |= {Path("/etc", name).resolve() for name in SYSTEM_SECRETS}
-        self.denied -= {snapshot.top / name for name in snapshot.environments}
+        self.denied = {snapshot.top, snapshot.tree.parent, scratch, PACKAGE, BUNDLE, cache_root()}
+        self.denied |= {*snapshot.withheld, *_system_secrets()}
         named = [_granted_path(snapshot, path) for path in grants.paths]
         self.denied.update(secret for path in named for secret in private_beneath(path))
         found = [*map(Path, SYSTEM + MACOS), *python.libraries(), *_toolchains(python)]
         found += [prefix for prefix in python.prefixes if prefix != Path.home()]
         found += [snapshot.top / name for name in snapshot.environments]
         real = {path.resolve() for path in found if os.access(path, os.R_OK)}
-        self.denied.update(p for path in real - {PACKAGE} if path.is_dir() for p in path.glob(".env*"))
+        self.denied.update(secret for path in real for secret in path.glob(".env*"))
         real -= {Path.home(), *Path.home().parents}
         self.allowed = real | {*named, *snapshot.links.values()}
         self.splits: dict[frozenset[Path], tuple[list[str], list[str]]] = {}
@@ -92,6 +92,13 @@ def split(allowed: Iterable[Path], denied: set[Path]) -> tuple[list[str], list[s
             listed.add(path)
             pending += [child for child in path.iterdir() if not child.is_symlink()]
     return sorted(str(path) for path in whole if whole.isdisjoint(path.parents)), sorted(map(str, listed))
+
+
+def _system_secrets() -> list[Path]:
+    """These matter when the user is root."""
+    etc = Path("/etc").resolve()
+    closed = [path for path in etc.iterdir() if not path.lstat().st_mode & stat.S_IROTH]
+    return closed + [etc / name for name in SYSTEM_SECRETS]
 
 
 def _granted_path(snapshot: Snapshot, path: str) -> Path:

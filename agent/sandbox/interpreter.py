@@ -28,7 +28,7 @@ print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path, missi
 def find_python(snapshot: Snapshot, named: str | None) -> str:
     folder = snapshot.top / snapshot.prefix
     if named:
-        found = shutil.which(folder / Path(named).expanduser() if "/" in named else named)
+        found = shutil.which(str(folder / Path(named).expanduser()) if "/" in named else named)
         if not found:
             raise InputError(f"The goal's Python, {named}, is not an executable file.")
         return found
@@ -36,7 +36,7 @@ def find_python(snapshot: Snapshot, named: str | None) -> str:
     prefixes = [place / name for place in places for name in (".venv", "venv")]
     prefixes += [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
     for prefix in prefixes:
-        if found := shutil.which(prefix / "bin/python"):
+        if found := shutil.which(f"{prefix}/bin/python"):
             return found
     if any(Path(sys.prefix, mark).exists() for mark in ("pipx_metadata.json", "uv-receipt.toml")):
         return shutil.which("python3") or sys.executable
@@ -109,7 +109,7 @@ class Interpreter:
 
 def _finders(folder: Path) -> dict[str, Path]:
     """The packages that setuptools' editable finders in this folder lead to."""
-    mapped = {}
+    mapped: dict[str, Path] = {}
     for finder in folder.glob("__editable__*finder.py"):
         if match := re.search(r"^MAPPING\b.*?= (\{.*\})$", finder.read_text(encoding="utf-8"), re.MULTILINE):
             mapped |= {name: Path(place).resolve() for name, place in ast.literal_eval(match[1]).items()}

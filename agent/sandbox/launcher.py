@@ -25,7 +25,7 @@ class Launcher:
         with theirs:
             self.process = subprocess.Popen(
                 [str(python), "-c", START, str(SOURCE), json.dumps(settings)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 env=environment,

@@ -21,7 +21,7 @@ def has_gpu() -> bool:
 
 
 class Turns:
-    """Lets jobs run side by side, but one that asks to be alone waits for the others and holds up the rest."""
+    """Jobs run side by side, but one that must be alone waits for the others and holds up the rest."""
 
     def __init__(self) -> None:
         self.door = threading.Lock()

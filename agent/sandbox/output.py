@@ -10,6 +10,8 @@ MOST_OUTPUT = 256 << 20
 KEPT_STDOUT = 64 << 20
 KEPT_STDERR = 1 << 20
 KEPT_END = 32 << 10
+# A path starts where no word precedes it; an escape, a colour code or a compiler's flag is no word.
+PATH_START = rb"PATH(?:(?<![\w.>]PATH)|(?<=(?:\\[nt]|\dm|-[IL])PATH))"
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASS(WORD|WD)?|PIN|AUTH)(_|$)", re.IGNORECASE)
 
 
@@ -59,8 +61,7 @@ class Scrubber:
             data = data.replace(value, name)
         for place, stand_in in self.places.items():
             if place in data:
-                # It starts a path unless a word precedes it; an escape or a colour code is no word.
-                start = rb"(?:(?<![\w.>])|(?<=\\[nt])|(?<=\dm)|(?<=-[IL]))" + re.escape(place)
+                start = PATH_START.replace(b"PATH", re.escape(place))
                 if stand_in == b".":
                     data = re.sub(start + rb"/(?=[\w.])", b"", data)
                 data = re.sub(start + rb"(?![\w-])", stand_in, data)

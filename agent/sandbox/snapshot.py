@@ -22,6 +22,7 @@ SECRET = re.compile(
 CACHE = re.compile(r"__pycache__|\..*cache|\.(tox|nox|hypothesis|gradle|coverage)|.*\.(py[co]|class|o|a)")
 EXTENSION_MODULE = re.compile(r".*\.(cpython-.*|abi3)\.so")
 MACHINE_CODE = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+SOURCE_CODE = {".py", ".go", ".js", ".ts", ".rs", ".java", ".c", ".cpp"}
 OUTPUT_FOLDERS = {"build", "_build", "dist", "target", "out", "logs", "htmlcov"}
 LARGEST_COPY = 64 << 20
 LARGEST_IGNORED_COPY = 1 << 20
@@ -48,7 +49,7 @@ class Snapshot:
         tree = Path(tempfile.mkdtemp(prefix="snapshot-", dir=scratch.resolve()))
         snapshot = cls(top, folder.relative_to(top), tree)
         git_folder = top / _git(top, "rev-parse", "--git-common-dir").removesuffix("\n")
-        snapshot.withheld |= {git_folder.resolve(), tree.parent}
+        snapshot.withheld |= {git_folder.resolve(), tree}
         try:
             _Freezer(snapshot).freeze()
         except OSError as error:
@@ -57,7 +58,7 @@ class Snapshot:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        names = self.copied | {name for name, source in self.links.items() if source.is_file()}
+        names = [name for name in (*self.copied, *self.links) if (self.tree / name).is_file()]
         return frozenset(os.path.relpath(f"/{name}", f"/{self.prefix}") for name in names)
 
     def name(self, path: str) -> str:
@@ -68,7 +69,7 @@ class Snapshot:
         """Where the harness can read a file or folder, if the snapshot has it."""
         name = self.name(path)
         found = self.tree / name
-        if is_outside(name) or not os.path.exists(found):  # noqa: PTH110 (never raises)
+        if is_outside(name) or not os.access(found, os.F_OK):
             return None
         real = found.resolve()
         withheld = not real.is_relative_to(self.tree) and not self.withheld.isdisjoint([real, *real.parents])
@@ -90,8 +91,8 @@ def is_private(path: Path) -> bool:
     if SECRET.fullmatch(path.name):
         return True
     if path.name in ("credentials", ".credentials", "secrets", ".secrets"):
-        return not (path / "__init__.py").exists()
-    return path.parent.name == "journal" and (path / "events.jsonl").exists()
+        return not any(file.suffix in SOURCE_CODE for file in path.glob("*"))
+    return path.parent.name == "journal" and any(path.glob("events.jsonl"))
 
 
 def private_beneath(folder: Path) -> Iterator[Path]:
@@ -151,9 +152,9 @@ class _Freezer:
 
     def add(self, path: Path, name: str) -> None:
         ignored = path in self.ignored
-        if path.is_dir() and any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
+        if any(os.access(f"{path}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
             self.snapshot.environments.add(name)
-        elif is_private(path) or path in self.snapshot.withheld:
+        elif is_private(path) or path in (self.snapshot.tree, self.snapshot.tree.parent):
             self.snapshot.withheld.add(path)
         elif path.name == "__pycache__" or (ignored and _is_build_output(path)):
             return
@@ -170,6 +171,8 @@ class _Freezer:
         target = Path(os.path.realpath(path))
         if target.is_relative_to(self.snapshot.top):
             (self.snapshot.tree / name).symlink_to(os.path.relpath(target, path.parent))
+        elif any(map(is_private, (target, *target.parents))):
+            return
         elif path in self.ignored and target.exists() and not self.snapshot.top.is_relative_to(target):
             return self.link(target, name)
         else:
@@ -177,7 +180,7 @@ class _Freezer:
         self.snapshot.copied.add(name)
 
     def add_folder(self, path: Path, name: str) -> None:
-        if path in self.ignored:
+        if path in self.ignored and path.name != "journal":  # a link would show the runs to come
             entries = sum(1 for _ in path.iterdir())
             if entries > self.entries_left or path.name == "node_modules":
                 return self.link(path, name)
@@ -202,7 +205,6 @@ class _Freezer:
         self.snapshot.folders.add(name)
 
     def link(self, source: Path, name: str) -> None:
-        if not is_private(source):
-            (self.snapshot.tree / name).symlink_to(source)
-            self.snapshot.links[name] = source
-            self.snapshot.withheld.update(private_beneath(source))
+        (self.snapshot.tree / name).symlink_to(source)
+        self.snapshot.links[name] = source
+        self.snapshot.withheld.update(private_beneath(source))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -11,14 +13,16 @@ import runpy
 import signal
 import socket
 import sys
-from typing import Any
+import threading
+import traceback
+from typing import Any, NoReturn
 
 from . import linux, macos
 
 RUN_SCRIPT = "import runpy, sys; del sys.path[0], sys.argv[0]; runpy.run_path(sys.argv[0], None, '__main__')"
 
 
-def start(settings: dict[str, Any], pipes: list[int], server: socket.socket) -> None:
+def start(settings: dict[str, Any], pipes: list[int], server: socket.socket) -> NoReturn:
     request_pipe, *streams = pipes
     for number, pipe in enumerate(streams):
         os.dup2(pipe, number)
@@ -40,7 +44,7 @@ def start(settings: dict[str, Any], pipes: list[int], server: socket.socket) -> 
     run(request, wrapper)
 
 
-def run(request: dict[str, Any], wrapper: list[str]) -> None:
+def run(request: dict[str, Any], wrapper: list[str]) -> NoReturn:
     environment = request["environment"]
     roots = environment["PYTHONPATH"].split(":")
     if not request["script"]:
@@ -56,10 +60,35 @@ def run(request: dict[str, Any], wrapper: list[str]) -> None:
     sys.path_importer_cache.clear()
     importlib.invalidate_caches()
     sys.argv = arguments
-    runpy.run_path(request["script"], run_name="__main__")
+    leave(exit_code(request["script"]))
 
 
-def become(command: list[str], environment: dict[str, str]) -> None:
+def exit_code(script: str) -> int:
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except SystemExit as stop:
+        if stop.code is None or isinstance(stop.code, int):
+            return (stop.code or 0) & 0xFF
+        print(stop.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    else:
+        return 0
+    return 1
+
+
+def leave(code: int) -> NoReturn:
+    """Exits as Python does, short of tearing down every module, which takes longer than a small job."""
+    try:
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+        gc.collect()
+        sys.stdout.flush()
+    finally:
+        os._exit(code)
+
+
+def become(command: list[str], environment: dict[str, str]) -> NoReturn:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execve(command[0], command, environment)

@@ -12,16 +12,16 @@ libc = ctypes.CDLL(None, use_errno=True)
 EVERYWHERE = {"pidfd_send_signal": 424, "io_uring_setup": 425, "fchmodat2": 452, "setxattrat": 463}
 ARCHITECTURES = {
     "x86_64": (0xC000003E, {
-        "seccomp": 317, "socket": 41, "socketpair": 53, "connect": 42, "kill": 62, "tkill": 200, "tgkill": 234,
-        "rt_sigqueueinfo": 129, "add_key": 248, "request_key": 249, "keyctl": 250, "truncate": 76,
+        "seccomp": 317, "socket": 41, "socketpair": 53, "connect": 42, "kill": 62, "tkill": 200,
+        "tgkill": 234, "rt_sigqueueinfo": 129, "add_key": 248, "request_key": 249, "keyctl": 250,
         "chmod": 90, "fchmod": 91, "fchmodat": 268, "chown": 92, "fchown": 93, "lchown": 94, "fchownat": 260,
-        "utime": 132, "utimes": 235, "futimesat": 261, "utimensat": 280,
+        "truncate": 76, "utime": 132, "utimes": 235, "futimesat": 261, "utimensat": 280,
         "setxattr": 188, "lsetxattr": 189, "fsetxattr": 190,
     }),
     "aarch64": (0xC00000B7, {
         "seccomp": 277, "socket": 198, "socketpair": 199, "connect": 203, "kill": 129, "tkill": 130,
-        "tgkill": 131, "rt_sigqueueinfo": 138, "add_key": 217, "request_key": 218, "keyctl": 219, "truncate": 45,
-        "fchmod": 52, "fchmodat": 53, "fchown": 55, "fchownat": 54, "utimensat": 88,
+        "tgkill": 131, "rt_sigqueueinfo": 138, "add_key": 217, "request_key": 218, "keyctl": 219,
+        "truncate": 45, "fchmod": 52, "fchmodat": 53, "fchown": 55, "fchownat": 54, "utimensat": 88,
         "setxattr": 5, "lsetxattr": 6, "fsetxattr": 7,
     }),
 }

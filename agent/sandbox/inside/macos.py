@@ -18,7 +18,8 @@ BASE = """(version 1)
 (allow system-socket (socket-domain AF_UNIX))"""
 NETWORK = """(allow system-socket)
 (allow network* (remote ip) (local ip) (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))"""
+(allow mach-lookup (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.configd"))"""
 RULES = {
     "readable": "(allow file-read* (subpath {}))",
     "listable": "(allow file-read* (literal {}))",

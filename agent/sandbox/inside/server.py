@@ -37,7 +37,6 @@ def main() -> None:
 
 
 def serve(control: socket.socket, settings: dict[str, Any]) -> None:
-    """Returns in the child that has run a script, so that it exits as any Python program does."""
     exits, wake = socket.socketpair()
     wake.setblocking(False)
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
@@ -61,7 +60,7 @@ def serve(control: socket.socket, settings: dict[str, Any]) -> None:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             for inherited in (control, exits, wake, ours):
                 inherited.close()
-            return job.start(settings, pipes, theirs)
+            job.start(settings, pipes, theirs)
         for pipe in (*pipes, theirs.detach()):
             os.close(pipe)
         with ours, contextlib.suppress(ConnectionError):
@@ -107,7 +106,7 @@ def watch(
     deadline = time.monotonic() + limits["timeout"]
     next_check = time.monotonic() + MEMORY_CHECK_SECONDS
     poll = select.poll()
-    for source in (control, exits, *listeners):
+    for source in (control.fileno(), exits.fileno(), *listeners):
         poll.register(source, select.POLLIN)
     limit = None
     while limit is None:

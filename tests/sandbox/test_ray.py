@@ -1,0 +1,77 @@
+import os
+import shutil
+import signal
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from agent.errors import InputError
+from agent.sandbox.base import Grants, Job
+
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
+
+
+@pytest.fixture
+def cluster(project, monkeypatch):
+    """Two nodes on loopback."""
+    folder = tempfile.mkdtemp(dir="/tmp")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_TMPDIR", folder)
+    # Otherwise Ray looks up its outward address and, even with statistics off, asks which cloud it is on.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("HOME", folder)
+    Path(folder, "ray_bootstrap_config.yaml").write_bytes(b"{}")
+    from ray.cluster_utils import Cluster
+
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
+    started = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    started.add_node(**node)
+    yield started
+    started.shutdown()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_worker(
+    project, cluster, monkeypatch
+):
+    import ray
+
+    from agent.sandbox.ray import RayExecutor
+
+    monkeypatch.setenv("MY_KEY", "not-a-real-key")
+    project.write({".gitignore": "*.big", "a": "frozen", "data.big": "x" * 2_000_000})
+    snapshot = project.snapshot()
+    executor = RayExecutor(
+        snapshot, Grants(environment=("MY_KEY",)), project.base / "scratch", cluster.address
+    )
+    project.executors.append(executor)
+    assert set(executor.probe().holds.values()) == {True}
+    shutil.rmtree(project.top)  # the workers share no files with us
+    shutil.rmtree(snapshot.tree)
+
+    job = Job("cat a b; head -c 2 data.big; echo $MY_KEY", changes={"b": b" new "})
+    assert {executor.run(job).stdout for _ in range(2)} == {"frozen new xx<MY_KEY>\n"}
+    assert executor.run(Job("cat data.big", hidden=frozenset({"data.big"}))).stdout == ""
+    assert executor.run(project.script("import os; os.write(3, b'result')")).result == b"result"
+    with pytest.raises(InputError, match="outside"):
+        executor.run(Job("true", changes={"../x": b""}))
+
+    where = "echo $TMPDIR | cksum"
+    assert len({executor.run(Job(where)).stdout for _ in range(2)}) == 2
+    assert len({executor.run(Job(where, alone=True)).stdout for _ in range(2)}) == 1
+
+    worker = ray.get(executor.workers[0].__ray_call__.remote(lambda _: os.getpid()))
+    with ThreadPoolExecutor() as pool:
+        outcome = pool.submit(
+            executor.run, Job("mkdir ~/.cache/tried && sleep 7104; cat a", alone=True, timeout=60)
+        )
+        while not (project.running("sleep 7104") or outcome.done()):
+            time.sleep(0.02)
+        os.kill(worker, signal.SIGKILL)
+        assert outcome.result().stdout == "frozen"
+    assert not project.running("sleep 7104")
+    executor.close()

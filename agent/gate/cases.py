@@ -11,8 +11,8 @@ from agent.goal.model import Track
 
 ALPHA = 0.025  # the chance of keeping a reshuffle, early in a run
 ALPHA_FLOOR = 0.002
-FREE_ATTEMPTS = 5  # at the full ALPHA: this many at the start, and as many again for each keep
-POOL_Z = 1.0  # a gain this large is worth pooling
+FREE_ATTEMPTS = 10  # at the full ALPHA: this many at the start, and as many again for each keep
+POOL_Z = 0.8  # a gain this large is worth pooling
 POOL_BIAS = 1.3  # the z that a reshuffle brings to the pool by having been picked for it
 
 Rows = dict[tuple[str, str], float]
@@ -37,24 +37,24 @@ def differences(before: Rows, after: Rows) -> Rows:
         return {}
     average = mean(list(before.values()))
     pairs = ((key, before.get(key, average), after.get(key, average)) for key in before | after)
-    return {key: 0.0 if same(old, new) else new - old for key, old, new in pairs}
+    return {key: 0.0 if old == new or same(old, new) else new - old for key, old, new in pairs}
 
 
 def tally(before: Sequence[Measurement], after: Sequence[Measurement], track: Track) -> Tally | None:
     gains = defaultdict(list)
     for parent, candidate in zip(before, after, strict=False):
-        old, new = merits(parent, track), merits(candidate, track)
-        is_mean = bool(shares(candidate, track.metric))
-        for key, gain in differences(old, new).items():
-            if is_mean or (key in old and key in new):
+        old, new = ({(case.split, case.id) for case in run.cases} for run in (parent, candidate))
+        for key, gain in differences(merits(parent, track), merits(candidate, track)).items():
+            if gain and key in old and key in new:
                 gains[key].append(gain)
-    changed = [repeats for repeats in gains.values() if any(repeats)]
-    if not changed:
+    if not gains:
         return None
-    means = [mean(repeats) for repeats in changed]
+    pairs = min(len(before), len(after))
+    means = [math.fsum(changes) / pairs for changes in gains.values()]
+    steady = [changes for changes in gains.values() if len(changes) == pairs]
     return Tally(
-        better=sum(min(repeats) > 0 for repeats in changed),
-        worse=sum(max(repeats) < 0 for repeats in changed),
+        better=sum(min(changes) > 0 for changes in steady),
+        worse=sum(max(changes) < 0 for changes in steady),
         net=math.fsum(means),
         squares=math.fsum(gain**2 for gain in means),
     )

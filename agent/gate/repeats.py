@@ -16,7 +16,7 @@ FOLD = 1.5  # past this ratio between two levels, noise is taken to scale with t
 
 
 def look_alpha(max_repeats: int) -> float:
-    return ALPHA / math.sqrt(max(max_repeats - MIN_PAIRS + 1, 1))
+    return ALPHA / max(max_repeats - MIN_PAIRS + 1, 1)
 
 
 def run_variance(series: Series) -> tuple[float, int]:
@@ -57,7 +57,9 @@ def _paired_margin(series: Series, alpha: float) -> float:
     if pairs < 2:
         return math.inf
     spread = max(variance(series.differences), _step(series) ** 2 / 2)
-    return critical(alpha / 2, pairs - 1) * math.sqrt(spread / pairs)
+    if series.prior.variance:
+        alpha /= 2  # the pooled test gets a chance too
+    return critical(alpha, pairs - 1) * math.sqrt(spread / pairs)
 
 
 def _step(series: Series) -> float:
@@ -69,8 +71,9 @@ def _step(series: Series) -> float:
 
 def _pooled_margin(series: Series, alpha: float) -> float:
     """A t test that borrows the variance of earlier runs, and so needs fewer pairs."""
-    pairs = len(series.after)
-    if not series.prior.variance or (pairs > 2 and variance(series.after) > WILDER * series.prior.variance):
+    pairs, prior = len(series.after), series.prior
+    usual, _ = pool([(prior.variance, prior.df), (variance(series.before), pairs - 1)])
+    if not prior.variance or (pairs > 2 and variance(series.after) > WILDER * usual):
         return math.inf
     spread, df = run_variance(series)
     own = variance(series.differences) if pairs > 2 else 0.0  # so that one outlier cannot carry the mean
@@ -85,20 +88,28 @@ def clear_loss(evidence: Evidence) -> bool:
 
 
 def hopeless(evidence: Evidence) -> bool:
-    """Whether more pairs are unlikely to end in a keep. Stopping never keeps, so it may trust old runs."""
-    series, pairs = evidence.main, evidence.repeats
-    prior = series.prior
+    """Whether more runs are unlikely to end in a keep. Stopping never keeps, so it may trust old runs."""
+    series, prior = evidence.main, evidence.main.prior
+    differences = series.differences
     spread, _ = run_variance(series)
-    if pairs > 1 and all(evidence.sign * difference <= 0 for difference in series.differences):
+    if len(differences) > 1 and all(evidence.sign * difference <= 0 for difference in differences):
         return True
-    if evidence.gain + 2 * math.sqrt(2 * spread / pairs) < evidence.min_delta:
+    if evidence.gain + 2 * math.sqrt(2 * spread / len(differences)) < evidence.min_delta:
         return True
     if prior.paired is not None:
-        spread, fresh = max(prior.paired, variance(series.differences)) / 2, 1.0
-    elif abs(series.parent - prior.level) > CLEAR_LOSS_SD * math.sqrt(spread / pairs + prior.drift):
-        fresh = 1.0
+        spread = max(prior.paired, variance(differences)) / 2
+        gain, weight = mean(differences), 2 / len(differences)
     else:
-        fresh = prior.drift / (prior.drift + spread / pairs) if prior.variance else 1.0
-    gain = evidence.sign * (series.candidate - fresh * series.parent - (1 - fresh) * prior.level)
-    target = TARGET_SD * math.sqrt(spread)
-    return gain <= target / 2 - GIVE_UP * math.sqrt(spread) * (1 + fresh) / (TARGET_SD * pairs)
+        fresh = _fresh_share(series, spread)
+        gain = series.candidate - fresh * series.parent - (1 - fresh) * prior.level
+        weight = 1 / len(series.after) + fresh / len(series.before)
+    return evidence.sign * gain <= math.sqrt(spread) * (TARGET_SD / 2 - GIVE_UP * weight / TARGET_SD)
+
+
+def _fresh_share(series: Series, spread: float) -> float:
+    """How far to trust the parent's fresh runs over its known level: fully, if they contradict it."""
+    prior = series.prior
+    doubt = spread / len(series.before) + prior.drift
+    if not prior.variance or abs(series.parent - prior.level) > CLEAR_LOSS_SD * math.sqrt(doubt):
+        return 1.0
+    return prior.drift / doubt

@@ -7,7 +7,7 @@ from agent.gate.evidence import Evidence
 from agent.gate.stats import same
 from agent.gate.verdict import Verdict
 
-POOL_ALPHA = 0.05  # a noisy gain at this level is worth pooling
+POOL_ALPHA = 0.02  # a noisy gain at this level is worth pooling
 
 
 class Finding(NamedTuple):
@@ -83,10 +83,12 @@ def _exact_gain(evidence: Evidence) -> Finding:
 
 
 def _noisy_gain(evidence: Evidence) -> Finding:
-    if len(evidence.main.before) < evidence.repeats:
+    if not evidence.main.before:
         lost = evidence.repeats == 1 and repeats.clear_loss(evidence)
         return WORSE if lost else NOISE._replace(settled=False)
-    if repeats.significant(evidence, repeats.look_alpha(evidence.max_repeats)):
+    if len(evidence.main.before) < evidence.repeats:
+        finding = NOISE
+    elif repeats.significant(evidence, repeats.look_alpha(evidence.max_repeats)):
         finding = SMALL if _too_small(evidence) else _across_cases(evidence)
     elif evidence.repeats > 1 and not _too_small(evidence) and repeats.significant(evidence, POOL_ALPHA):
         finding = PROMISING
@@ -120,5 +122,5 @@ def _figures(evidence: Evidence, broken: tuple[str, ...]) -> str:
     if evidence.max_repeats == 1:
         parts.append("not run again, as Max repeats is 1")
     elif evidence.noisy and evidence.repeats > 1:
-        parts.append(f"means of {evidence.repeats} runs a side")
+        parts.append(f"mean of {evidence.repeats} runs")
     return "; ".join(parts)

@@ -16,8 +16,8 @@ from agent.goal.model import Track
 
 __all__ = ["POOL_SIZE", "Context", "Measure", "calibrate", "checked", "compare", "decide", "run_pair"]
 
-POOL_SIZE = 3  # earlier inconclusive patches that are stacked with a new one
-MAX_REPEATS = 12  # runs a side, where the goal sets no limit
+POOL_SIZE = 5  # earlier inconclusive patches that are stacked with a new one
+MAX_REPEATS = 16  # runs a side, where the goal sets no limit
 NOISY_RUNS = 8  # of the baseline
 COARSE_RUNS = 4
 MANY_CASES = 20  # so many results do not all repeat by chance
@@ -64,7 +64,7 @@ def compare(parent: Measure, candidate: Measure, context: Context) -> Verdict:
     before: list[Measurement] = []
     after = [candidate(0)]
     evidence = _gather(before, after, context)
-    if after[0].cases and not context.incumbent.cases and not evidence.main.noisy:
+    if after[0].cases and not context.incumbent.cases and not evidence.main.noisy and evidence.gain > 0:
         before.append(parent(0))
         evidence = _gather(before, after, context)
     while not settled(evidence):
@@ -72,6 +72,8 @@ def compare(parent: Measure, candidate: Measure, context: Context) -> Verdict:
             after.append(candidate(len(after)))
         elif len(before) < len(after):
             before.append(parent(len(before)))
+        elif len(after) % 2:  # the candidate's turn to go first, and its run alone may settle it
+            after.append(candidate(len(after)))
         else:
             run_pair(parent, candidate, before, after)
         evidence = _gather(before, after, context)
@@ -85,7 +87,7 @@ def run_pair(
 ) -> None:
     """Run both sides once more. They take turns to go first, which cancels drift and warm caches."""
     repeat = len(after)
-    sides = [(candidate, after), (parent, before)]
+    sides = [(parent, before), (candidate, after)]
     for measure, runs in reversed(sides) if repeat % 2 else sides:
         runs.append(measure(repeat))
 
@@ -116,6 +118,7 @@ def _gather(before: list[Measurement], after: list[Measurement], context: Contex
         for name in _watched(track)
     }
     earlier = [verdict.evidence for verdict in context.history if verdict.evidence]
+    noisy = any(one.noisy for one in series.values())
     return Evidence(
         metric=track.metric,
         sign=track.sign,
@@ -126,7 +129,7 @@ def _gather(before: list[Measurement], after: list[Measurement], context: Contex
         held_out=context.held_out,
         series=series,
         tally=cases.tally(before or [context.incumbent], after, track),
-        noisy=any(one.noisy for one in series.values()) or _cases_vary(after, track),
+        noisy=noisy or _cases_vary(after, track),
         coarse=_coarse(after[0], track),
         stale=len(earlier) >= STALE_AFTER and not any(one.main.before for one in earlier[-STALE_AFTER:]),
         attempts=context.attempts,
@@ -152,8 +155,7 @@ def _baseline_runs(runs: list[Measurement], track: Track) -> int:
 
 
 def _cases_vary(runs: list[Measurement], track: Track) -> bool:
-    first = cases.merits(runs[0], track)
-    return any(any(cases.differences(first, cases.merits(run, track)).values()) for run in runs[1:])
+    return any(cases.tally(runs[:1], [run], track) for run in runs[1:])
 
 
 def _coarse(run: Measurement, track: Track) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 
+from pydantic import Field
+
 from agent.gate.stats import mean, varies
 from agent.goal.model import Guard
 from agent.schema import Value
@@ -89,7 +91,7 @@ class Evidence(Value):
     keeps: int
     pooled: int
     luck: float  # the share of small gains that small losses mirror
-    changes: dict[str, Change] = {}  # for the record; the rule only passes them on
+    changes: dict[str, Change] = Field(default_factory=dict)  # the rule only passes these on
 
     @property
     def main(self) -> Series:

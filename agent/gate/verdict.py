@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from agent.gate.evidence import Change, Estimate, Evidence
 from agent.schema import Value
 
@@ -14,8 +16,8 @@ class Noise(Value):
     runs: int
     sd: float  # 0 for a repeatable evaluator
     detectable: float  # the smallest gain that the gate would usually keep
-    means: dict[str, float] = {}  # of the metric and each guard, where it varies
-    variances: dict[str, float] = {}
+    means: dict[str, float] = Field(default_factory=dict)  # of the metric and each guard, where it varies
+    variances: dict[str, float] = Field(default_factory=dict)
 
     @property
     def noisy(self) -> bool:

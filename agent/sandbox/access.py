@@ -61,7 +61,7 @@ class Access:
         found += [prefix for prefix in python.prefixes if prefix != Path.home()]
         found += [snapshot.top / name for name in snapshot.environments]
         real = {path.resolve() for path in found if os.access(path, os.R_OK)}
-        self.denied.update(secret for path in real for secret in path.glob(".env*"))
+        self.denied.update(found for path in real for name in (".env*", ".git") for found in path.glob(name))
         real -= {Path.home(), *Path.home().parents}
         self.allowed = real | {*named, *snapshot.links.values()}
         self.splits: dict[frozenset[Path], tuple[list[str], list[str]]] = {}

@@ -20,7 +20,8 @@ DESCRIBE = """
 import importlib.util, json, sys
 assert sys.version_info >= (3, 9), "Python 3.9 or later is needed"
 del sys.path[0]
-missing = [name for name in sys.argv[1:] if not importlib.util.find_spec(name)]
+wanted = sys.argv[1:] if sys.version_info >= (3, 10) else []  # our pytest does not run on 3.9
+missing = [name for name in wanted if not importlib.util.find_spec(name)]
 print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix], sys.path, missing]))
 """
 

@@ -152,13 +152,15 @@ class _Freezer:
 
     def add(self, path: Path, name: str) -> None:
         ignored = path in self.ignored
+        outermost = ignored and path.parent not in self.ignored  # `data/logs/` is data; `logs/` is output
+        in_output = outermost and Path(name).parent.name in OUTPUT_FOLDERS
         if any(os.access(f"{path}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
             self.snapshot.environments.add(name)
         elif is_private(path) or path in (self.snapshot.tree, self.snapshot.tree.parent):
             self.snapshot.withheld.add(path)
-        elif path.name == "__pycache__" or (ignored and _is_build_output(path)):
+        elif path.name == "__pycache__" or (ignored and _is_build_output(path)) or in_output:
             return
-        elif ignored and path.name in OUTPUT_FOLDERS and path.is_dir():
+        elif outermost and path.name in OUTPUT_FOLDERS and path.is_dir():
             self.make_folder(name)
         elif path.is_symlink():
             self.add_symlink(path, name)

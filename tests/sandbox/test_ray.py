@@ -21,7 +21,9 @@ def cluster(project, monkeypatch):
     folder = tempfile.mkdtemp(dir="/tmp")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_TMPDIR", folder)
-    # Otherwise Ray looks up its outward address and, even with statistics off, asks which cloud it is on.
+    # Even with statistics off, Ray would report that they are off, look up its outward address
+    # and ask metadata servers which cloud it is on. These settings stop each in turn.
+    monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "nowhere")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("HOME", folder)
     Path(folder, "ray_bootstrap_config.yaml").write_bytes(b"{}")

@@ -71,6 +71,14 @@ def test_ignored_data_is_there_and_stale_output_is_not(project):
     assert (project.top / "results.json").read_bytes() == b"old"
 
 
+def test_an_output_folder_keeps_its_tracked_files_and_data_may_share_its_name(project):
+    project.write(
+        {".gitignore": "build/\ndata/", "build/make.sh": "", "build/stale": "", "data/logs/day": ""}
+    )
+    project.git("add", "-f", "build/make.sh")
+    assert project.snapshot().files == {".gitignore", "build/make.sh", "data/logs/day"}
+
+
 def test_a_hidden_file_is_unreadable_by_any_route(project, monkeypatch):
     monkeypatch.setattr(snapshots, "IGNORED_ENTRIES", 2)
     project.write(

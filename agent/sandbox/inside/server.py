@@ -82,8 +82,8 @@ def import_pytest() -> None:
 def supervise(
     pid: int, child: socket.socket, control: socket.socket, exits: socket.socket, limits: dict[str, Any]
 ) -> dict[str, Any]:
-    started, listeners, _, _ = socket.recv_fds(child, 1, 1)
     start = time.monotonic()
+    started, listeners, _, _ = socket.recv_fds(child, 1, 1)
     try:
         limit, status, peak = watch(pid, listeners, control, exits, limits)
         seconds = time.monotonic() - start

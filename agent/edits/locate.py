@@ -111,7 +111,7 @@ def _reindent(replacement: Sequence[str], matched: list[tuple[str, str]]) -> lis
     shifts = set()
     for pair in matched:
         written, real = (text[: len(text) - len(text.lstrip())] for text in pair)
-        shared = min(written, real, key=len)
+        shared = written if real.endswith(written) else real if written.endswith(real) else ""
         shifts.add((written.removesuffix(shared), real.removesuffix(shared)))
     written, real = shifts.pop()
     movable = all(text.startswith(written) for text in replacement if text.strip())
@@ -133,7 +133,10 @@ def _within_lines(lines: Sequence[str], search: Sequence[str], replacement: Sequ
         return None
     head = text[: found[0].start()].rpartition("\n")[2]
     tail = text[found[0].end() :].partition("\n")[0]
-    return Splice(starts[0], starts[0] + len(search), (head + "\n".join(replacement) + tail).split("\n"))
+    new = "\n".join(replacement)
+    if (head.strip() and new.startswith(head)) or (tail.strip() and new.endswith(tail)):
+        return None  # the model meant whole lines, and misremembered them
+    return Splice(starts[0], starts[0] + len(search), (head + new + tail).split("\n"))
 
 
 def _nearest(lines: Sequence[str], search: Sequence[str]) -> str:

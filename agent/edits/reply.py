@@ -51,8 +51,11 @@ class Proposal:
     reads: tuple[Read, ...] = ()
 
 
-def parse_reply(text: str) -> Proposal:
-    """Raises UnusableReply unless the reply has a patch, asks to read, or asks for a decision."""
+def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
+    """Raises UnusableReply unless the reply has a patch, asks to read, or asks for a decision.
+
+    A repair of an earlier reply needs no patch, but it must hold some tag.
+    """
     if len(text) > MAX_REPLY_CHARACTERS:
         raise UnusableReply(f"The reply is longer than {MAX_REPLY_CHARACTERS:,} characters.")
     if re.search("[\0\ud800-\udfff]", text):
@@ -65,7 +68,7 @@ def parse_reply(text: str) -> Proposal:
     def prose(name: str) -> str:
         return "\n\n".join(tag.body.strip() for tag in named(name)).strip()
 
-    if not (edits or named("read") or prose("needs_decision")):
+    if not (edits or named("read") or prose("needs_decision") or (tags and not needs_patch)):
         raise UnusableReply(_NO_PATCH)
     return Proposal(
         label=next((" ".join(tag.attributes.get("label", "").split()) for tag in named("diagnosis")), ""),

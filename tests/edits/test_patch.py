@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from agent.edits.patch import apply_edits
@@ -66,6 +68,16 @@ def test_a_miss_shows_the_nearest_real_lines():
 def test_a_match_with_other_nesting_is_refused():
     search = "if total < 0:\n    return None\n    return total"
     assert "indented unlike" in refusal(patch(block(search, "return 0")))
+
+
+def test_tabs_are_never_mixed_into_spaces():
+    with contextlib.suppress(UnusableReply):
+        assert edited(patch(block("\tf(1)", "\tf(2)", "a.js")), "    f(1)\n", "a.js") == "    f(2)\n"
+
+
+def test_the_end_of_a_line_is_never_doubled():
+    with contextlib.suppress(UnusableReply):
+        assert edited(patch(block("f(1)", "f(2);", "a.js")), "f(1);\n", "a.js") == "f(2);\n"
 
 
 @pytest.mark.parametrize("search", ["return None", "        return None", "return  None", "None"])

@@ -1,5 +1,7 @@
 """Failures that end in a message instead of a traceback."""
 
+import errno
+
 
 class AutoresearchError(Exception):
     """The run cannot go on. The message names the cause and, where there is one, the remedy."""
@@ -14,7 +16,11 @@ class InputError(AutoresearchError):
 
 
 class UnusableReply(Exception):
-    """A model's reply cannot be used. The message goes back to the model."""
+    """A model's reply cannot be used. The message goes back to the model, with any test `output`."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
 
 
 class EvaluationFailed(Exception):
@@ -24,3 +30,12 @@ class EvaluationFailed(Exception):
         super().__init__(reason)
         self.reason = reason
         self.output = output
+
+
+def explain(error: BaseException) -> str:
+    """A failure that ends a run, in words."""
+    if isinstance(error, AutoresearchError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full. Free some space, then add --resume."
+    return f"{type(error).__name__}: {error}"

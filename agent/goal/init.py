@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -54,9 +54,16 @@ def suggest(folder: Path) -> Answers:
             if found := FUNCTION.search(_head(folder / name)):
                 answers.function, sources = f"{name}:{found[1]}", [name]
                 break
-    answers.direction = known_direction(answers.metric) or ""
     answers.editable = _editable(sources)
     return answers
+
+
+def complete(answers: Answers) -> Answers:
+    """Fills in what follows from the other answers."""
+    metric = answers.metric or ("accuracy" if answers.dataset else "")
+    editable = answers.editable or ((answers.function.rpartition(":")[0],) if answers.function else ())
+    direction = answers.direction or known_direction(metric) or ""
+    return replace(answers, metric=metric, editable=editable, direction=direction)
 
 
 def render(answers: Answers) -> str:

@@ -1,0 +1,113 @@
+"""Commands that write a goal file and try it out."""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from agent.cli import common
+from agent.errors import InputError
+
+if TYPE_CHECKING:
+    from agent.goal.init import Answers
+
+QUESTIONS = {
+    "goal": "What should get better, in a sentence",
+    "evaluator": "The command that prints the score (`none` to use a labelled file)",
+    "dataset": "The labelled file, JSONL or CSV",
+    "labels": "Its label fields",
+    "function": "The function to call on each row, as file.py:name",
+    "metric": "The metric's name",
+    "direction": "maximize or minimize",
+    "target": "A value to stop at (optional)",
+    "editable": "The files that a patch may change",
+    "tests": "Your test command (optional)",
+}
+FOR_DATASETS = ("dataset", "labels", "function")
+LISTS = ("labels", "editable")
+
+
+def answer_options(command: Any) -> Any:
+    for name, question in reversed(QUESTIONS.items()):
+        command = click.option(f"--{name}", multiple=name in LISTS, help=f"{question}.")(command)
+    return command
+
+
+def _with(answers: "Answers", name: str, text: str) -> "Answers":
+    """An evaluator and a dataset exclude each other."""
+    text = "" if text.lower() == "none" else text
+    update: dict[str, Any] = {
+        name: tuple(filter(None, map(str.strip, text.split(",")))) if name in LISTS else text
+    }
+    if text and name == "evaluator":
+        update |= {"dataset": "", "function": "", "labels": ()}
+    if text and name in FOR_DATASETS:
+        update["evaluator"] = ""
+    return replace(answers, **update)
+
+
+@click.command(cls=common.Command)
+@common.repo_option
+@answer_options
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing: take the flags, and guess the rest.")
+@click.option("--force", is_flag=True, help="Replace an existing research.md.")
+def init(folder: Path, yes: bool, force: bool, **flags: Any) -> None:
+    """Look at the repository, ask a few questions, and write research.md."""
+    from agent.goal.init import complete, render, suggest
+    from agent.goal.reader import parse_goal
+
+    file = folder / "research.md"
+    if file.exists() and not force:
+        raise InputError(f"{file} exists. Edit it, or add --force to replace it.")
+    answers = suggest(folder)
+    given = {
+        name: ", ".join(flags[name]) if name in LISTS else flags[name] for name in QUESTIONS if flags[name]
+    }
+    for name, question in QUESTIONS.items():
+        skipped = (name in FOR_DATASETS and answers.evaluator) or (name == "evaluator" and "dataset" in given)
+        if name in given:
+            answers = _with(answers, name, given[name])
+        elif not (yes or skipped) and sys.stdin.isatty():
+            guess = getattr(complete(answers), name)
+            default = ", ".join(guess) if name in LISTS else guess
+            answers = _with(
+                answers, name, click.prompt(question, default=default, show_default=bool(default))
+            )
+    answers = complete(answers)
+    needed = ("metric", "direction", "editable", *(FOR_DATASETS if answers.dataset else ("evaluator",)))
+    if missing := [f"--{name}" for name in needed if not getattr(answers, name)]:
+        raise InputError(f"The repository does not show these, so give them: {', '.join(missing)}.")
+    parse_goal(text := render(answers))
+    file.write_text(text, encoding="utf-8")
+    common.say(f"{text}\nWrote research.md. Next: autoresearch check")
+
+
+@click.command(cls=common.Command)
+@common.repo_option
+@common.goal_option
+@click.option("--goal-only", is_flag=True, help="Only show how the goal was read; run nothing.")
+@common.model_option
+@common.unconfined_option
+@common.json_option
+def check(
+    folder: Path, goal: str, goal_only: bool, model: str | None, unconfined: bool, as_json: bool
+) -> None:
+    """Show how the goal was read, and try it in the sandbox. Calls no model: --model only prices a round."""
+    from agent.research import preview
+    from agent.research.connection import Connection
+    from agent.research.project import Project, Site
+    from agent.views.check import check_lines
+
+    site = Site(folder, goal, confined=not unconfined)
+    report = preview.as_read(site.goal())
+    if not goal_only:
+        waiting = common.console(stderr=True).status("Measuring the starting code")
+        with waiting, closing(Project(site, site.goal())) as project:
+            report = preview.check(project, Connection(model=model))
+    if as_json:
+        common.print_json(report)
+    else:
+        common.say("\n".join(check_lines(report)))

@@ -1,0 +1,82 @@
+"""Commands that read a journal."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from agent.cli import common
+
+run_argument = click.argument("name", metavar="[RUN]", required=False)
+
+
+@click.command(cls=common.Command)
+@run_argument
+@common.repo_option
+@common.json_option
+def log(name: str | None, folder: Path, as_json: bool) -> None:
+    """List a run's attempts and its result. RUN is the latest unless named."""
+    from agent.journal.store import load_record
+    from agent.views import terminal
+
+    record = load_record(common.find_run(folder, name))
+    if as_json:
+        common.print_json(terminal.log_data(record))
+    else:
+        terminal.print_log(common.console(), record)
+
+
+@click.command(cls=common.Command)
+@click.argument("round", type=int)
+@run_argument
+@common.repo_option
+@click.option("--track", metavar="NAME", help="Only this track.")
+@common.json_option
+def show(round: int, name: str | None, folder: Path, track: str | None, as_json: bool) -> None:
+    """Show one round: diagnosis, change, checks and what still fails."""
+    from agent.journal.store import load_record
+    from agent.views import terminal
+
+    record = load_record(common.find_run(folder, name))
+    if as_json:
+        common.print_json(terminal.round_data(record, round, track))
+    else:
+        terminal.print_round(common.console(), record, round, track)
+
+
+@click.command(cls=common.Command)
+@run_argument
+@common.repo_option
+@click.option(
+    "--open/--no-open", "opens", default=None, help="Open it in a browser.  [default: in a terminal]"
+)
+def report(name: str | None, folder: Path, opens: bool | None) -> None:
+    """Rebuild the dashboard and every other derived file."""
+    from agent.journal.store import Recording, load_record
+    from agent.views.files import write_all
+
+    run_dir = common.find_run(folder, name)
+    write_all(run_dir, load_record(run_dir), Recording(run_dir))
+    page = run_dir / "dashboard/index.html"
+    common.say(str(page))
+    if sys.stdout.isatty() if opens is None else opens:
+        import webbrowser
+
+        webbrowser.open(page.as_uri())
+
+
+@click.command(cls=common.Command)
+@click.argument("names", metavar="[RUN]...", nargs=-1)
+@common.repo_option
+@common.json_option
+def compare(names: tuple[str, ...], folder: Path, as_json: bool) -> None:
+    """Set runs side by side: the last five unless named."""
+    from agent.journal.store import load_record, runs_in
+    from agent.views import terminal
+
+    run_dirs = [common.find_run(folder, name) for name in names] or runs_in(folder / "journal")[-5:]
+    records = [load_record(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]
+    if as_json:
+        common.print_json(terminal.comparison_data(records))
+    else:
+        terminal.print_comparison(common.console(), records)

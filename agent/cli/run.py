@@ -1,0 +1,164 @@
+"""Commands that play a run or bring its work home."""
+
+import math
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from agent.cli import common
+from agent.errors import InputError
+
+if TYPE_CHECKING:
+    from agent.research.session import Order
+
+POSITIVE = click.IntRange(min=1)
+SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+
+
+def duration(text: str) -> float:
+    part = r"(\d+(?:\.\d+)?) ?(?:([dhms])[a-z]*)? ?"
+    if "ms" in text or not re.fullmatch(r"(\d+(\.\d+)? ?([dhms][a-z]* ?|$))+", text.lower()):
+        raise ValueError("write a time such as 8h, 90m or 1h30m")
+    return sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(part, text.lower()))
+
+
+def dollars(text: str) -> float:
+    if not 0 <= (amount := float(text.removeprefix("$"))) < math.inf:
+        raise ValueError("write an amount such as 5 or 0.50")
+    return amount
+
+
+def price(text: str) -> tuple[float, float]:
+    if text.count(",") != 1:
+        raise ValueError("write two prices, such as 3,15")
+    first, second = map(dollars, text.split(","))
+    return first, second
+
+
+@click.command(cls=common.Command)
+@common.repo_option
+@common.goal_option
+@common.model_option
+@click.option("--base-url", metavar="URL", help="A compatible server, such as vLLM, Ollama or OpenRouter.")
+@click.option("--effort", metavar="LEVEL", help="The provider's reasoning setting.")
+@click.option("--repair-effort", metavar="LEVEL", help="The same, for replies that were sent back.")
+@click.option("--rounds", type=POSITIVE, metavar="N", help="The last round.  [default: the goal's]")
+@click.option("--parallel", type=click.IntRange(1, 64), metavar="K", help="Attempts in each round.")
+@click.option("--track", "tracks", multiple=True, metavar="NAME", help="Only this track.")
+@click.option("--max-cost", type=dollars, metavar="USD", help="Make no call once this is spent.")
+@click.option("--max-time", "max_seconds", type=duration, metavar="8h", help="Make no call after this long.")
+@click.option("--max-tokens", type=POSITIVE, metavar="N", help="Make no call once so many are spent.")
+@click.option("--max-output-tokens", type=POSITIVE, metavar="N", help="The longest reply.")
+@click.option("--price", type=price, metavar="IN,OUT", help="USD per million tokens, for an unknown model.")
+@click.option("--review", is_flag=True, help="Ask before keeping a patch.")
+@click.option("--review-strict", is_flag=True, help="Also ask before any model-written code runs.")
+@click.option("--replay", metavar="RUN_DIR", help="Execute a recorded run again, offline, and verify it.")
+@click.option(
+    "--resume", is_flag=False, flag_value="", metavar="[RUN]", help="Go on with a run.  [default: the latest]"
+)
+@click.option("--ray", metavar="ADDRESS", help="Run tests and evaluations on this Ray cluster.")
+@common.unconfined_option
+@click.option("--dry-run", is_flag=True, help="Print the first request, and send nothing.")
+@common.json_option
+def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
+    """Improve the code that research.md names. With no model, replay the bundled study."""
+    from agent.journal.events import Settings
+    from agent.research import bundled
+    from agent.research.connection import Connection
+    from agent.research.project import Site
+    from agent.research.session import Order
+
+    replay, resume = flags["replay"], flags["resume"]
+    if (replay is not None) + (resume is not None) + dry_run > 1:
+        raise InputError("Choose one of --replay, --resume and --dry-run.")
+    flags["review"] = "strict" if flags["review_strict"] else "patches" if flags["review"] else None
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    connection = Connection(**{name: given[name] for name in given.keys() & Connection.model_fields})
+    settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields})
+    site = Site(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
+    if dry_run:
+        _dry_run(Order(site, settings, connection))
+    elif resume is not None:
+        run_dir = common.find_run(folder, resume) if resume else _latest_live(folder)
+        _play(Order(site, settings, connection, resume=run_dir), as_json)
+    elif replay is not None:
+        _play(Order(site, settings, connection, replay=common.find_run(folder, replay)), as_json)
+    elif connection.model:
+        _play(Order(site, settings, connection), as_json)
+    else:
+        if goal == "research.md" and not (folder / goal).exists():
+            site = bundled.lay_out_study(site)
+            common.say(
+                f"There is no research.md here, so the bundled study runs in {bundled.STUDY}/.", stderr=True
+            )
+        _play(Order(site, settings, connection, replay=bundled.reference_run(site)), as_json)
+
+
+def _latest_live(folder: Path, parked: bool = False) -> Path:
+    from agent.journal.store import load_record, runs_in
+
+    for run_dir in reversed(runs_in(folder / "journal")):
+        record = load_record(run_dir)
+        waits = record.stopped is not None and record.stopped.stop == "review"
+        if record.started.run == run_dir.name and not record.started.replay_of and (waits or not parked):
+            return run_dir
+    raise InputError(f"No run in {folder / 'journal'} {'waits for review' if parked else 'can be resumed'}.")
+
+
+def _dry_run(order: "Order") -> None:
+    from agent.research import preview
+    from agent.research.project import Project
+
+    with closing(Project(order.site, order.site.goal())) as project:
+        common.print_json(preview.dry_run(project, order.settings, order.connection))
+
+
+def _play(order: "Order", as_json: bool) -> None:
+    from agent.loop import research
+    from agent.research.session import open_run
+    from agent.views.summary import summary
+
+    with open_run(order, common.console(stderr=as_json)) as opened:
+        try:
+            research(opened)
+        finally:
+            if as_json:
+                common.print_json(summary(opened.journal.record))
+
+
+@click.command(cls=common.Command)
+@click.argument("name", metavar="[RUN]", required=False)
+@common.repo_option
+@common.unconfined_option
+def review(name: str | None, folder: Path, unconfined: bool) -> None:
+    """Decide on a patch that waits for you, then go on with its run."""
+    from agent.journal.events import Settings
+    from agent.research.connection import Connection
+    from agent.research.project import Site
+    from agent.research.session import Order
+
+    run_dir = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
+    _play(
+        Order(Site(folder, confined=not unconfined), Settings(), Connection(), resume=run_dir), as_json=False
+    )
+
+
+@click.command(cls=common.Command)
+@click.argument("name", metavar="[RUN]", required=False)
+@common.repo_option
+@click.option(
+    "--round", "rounds", type=POSITIVE, multiple=True, metavar="N", help="Only this round; repeatable."
+)
+@click.option("--squash", is_flag=True, help="Make one commit.")
+@common.unconfined_option
+def apply(name: str | None, folder: Path, rounds: tuple[int, ...], squash: bool, unconfined: bool) -> None:
+    """Commit a run's kept patches, with their tests, to your branch."""
+    from agent.journal.store import load_record
+    from agent.research.apply import apply as bring_home
+    from agent.research.project import Site
+
+    record = load_record(common.find_run(folder, name))
+    bring_home(Site(folder, confined=not unconfined), record, rounds, squash, common.say)

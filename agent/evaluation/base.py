@@ -1,0 +1,47 @@
+"""The evaluator seam, and what its two kinds share."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from agent.errors import EvaluationFailed
+from agent.evaluation.results import DataCard, Measurement, Split
+from agent.sandbox.base import Executor, Job, Outcome
+
+SCRIPTS = Path(__file__).parent / "scripts"
+
+
+class Evaluator(Protocol):
+    held_out: bool  # gate and test differ from what the model is shown
+    labels_isolated: bool  # the candidate's process never holds them
+    card: DataCard
+
+    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
+        """Scores the tree that `job` describes, within its limits, or raises EvaluationFailed."""
+
+
+class LimitExceeded(EvaluationFailed):
+    """The sandbox ended the job. Unlike a typo, this earns no repair turn."""
+
+
+def printed(outcome: Outcome) -> str:
+    return "\n".join(filter(None, [outcome.stdout.strip(), outcome.stderr.strip()]))
+
+
+def succeeded(outcome: Outcome, what: str) -> Outcome:
+    if outcome.fault:
+        raise LimitExceeded(f"{what} was stopped: {outcome.fault}", printed(outcome))
+    if outcome.exit_code:
+        raise EvaluationFailed(f"{what} exited with status {outcome.exit_code}", printed(outcome))
+    return outcome
+
+
+def call(executor: Executor, job: Job, mode: str, target: str, data: bytes) -> tuple[Any, Outcome]:
+    """Calls the user's `file.py:name` in the sandbox; see `scripts/call.py` for the modes."""
+    job = replace(job, script=SCRIPTS / "call.py", args=(mode, target), stdin=data)
+    outcome = succeeded(executor.run(job), target)
+    try:
+        return json.loads(outcome.result), outcome
+    except (ValueError, RecursionError):
+        raise EvaluationFailed(f"{target} ended without giving its result", printed(outcome)) from None

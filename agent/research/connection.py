@@ -1,0 +1,59 @@
+"""How a run reaches its model. Addresses and shell lines stay in git's folder, out of the journal."""
+
+import re
+from pathlib import Path
+
+from agent.errors import InputError
+from agent.models import open_model
+from agent.models.base import Model, Options, Usage
+from agent.models.prices import price_of
+from agent.schema import Value
+
+
+class Connection(Value):
+    model: str | None = None
+    base_url: str | None = None
+    price: tuple[float, float] | None = None
+    max_output_tokens: int | None = None
+
+    @property
+    def label(self) -> str | None:
+        """The model's name for the journal: of a command or a file, only its last part."""
+        provider, _, name = (self.model or "").partition("/")
+        if provider == "command" or name.startswith("/"):
+            name = Path(re.split(r"\s", name.strip())[0].strip("'\"")).name
+        return f"{provider}/{name}" if self.model else None
+
+    def options(self, **more: object) -> Options:
+        return Options(**self.model_dump(exclude={"model"}), **more)  # type: ignore[arg-type]
+
+    def cost(self, usage: Usage) -> float | None:
+        return price_of(self.model, usage, self.options()) if self.model else None
+
+    def open(self, options: Options, max_cost: float | None) -> Model:
+        if not self.model:
+            raise InputError("Name the model that goes on with this run: --model PROVIDER/NAME.")
+        model = open_model(self.model, options)
+        if max_cost is not None and self.cost(Usage()) is None:
+            raise InputError(
+                f"The price of {self.label} is unknown, so --max-cost cannot hold. "
+                "Give --price IN,OUT in USD per million tokens, or use --max-tokens."
+            )
+        return model
+
+
+class Private(Value):
+    """What a continuation needs, and the journal must not hold."""
+
+    connection: Connection
+    scratch: Path
+
+    @classmethod
+    def load(cls, file: Path) -> "Private | None":
+        return cls.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    def save(self, file: Path) -> None:
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        partial = file.with_suffix(".partial")
+        partial.write_text(self.model_dump_json(), encoding="utf-8")
+        partial.replace(file)

@@ -1,0 +1,107 @@
+"""The run's branch, in a worktree of its own. It is a ledger only: no code runs there."""
+
+import contextlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+import git
+
+from agent.errors import InputError
+from agent.sandbox.base import Changes
+
+AUTHOR = {"name": "autoresearch", "email": "autoresearch@invalid"}
+UNATTENDED = (
+    f"core.hooksPath={os.devnull}",
+    "commit.gpgSign=false",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+
+
+def unattended(folder: Path) -> git.Git:
+    """Git in `folder` under our own name, with no hooks, signing or background work."""
+    runner = git.Git(folder)
+    runner.set_persistent_git_options(c=list(UNATTENDED), literal_pathspecs=True, no_optional_locks=True)
+    roles = ("AUTHOR", "COMMITTER")
+    runner.update_environment(**{f"GIT_{r}_{k.upper()}": v for r in roles for k, v in AUTHOR.items()})
+    return runner
+
+
+class Repository:
+    """The user's checkout, whose branch, index and files a run only reads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.git = unattended(folder)
+        try:
+            top, common, prefix = self.git.rev_parse(
+                "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix",
+                strip_newline_in_stdout=False,
+            ).splitlines()  # fmt: skip
+        except git.GitCommandError as error:
+            raise InputError(
+                f"{folder} is not in a git repository that can be used: run `git init` there and commit."
+                f"{error.stderr}"
+            ) from None
+        self.top, self.prefix = Path(top), prefix
+        self.private = Path(common) / "autoresearch"  # what must stay out of the journal
+
+    def commit_of(self, name: str) -> str | None:
+        return self.git.rev_parse("-q", "--verify", f"{name}^{{commit}}", with_exceptions=False) or None
+
+    def uncommitted(self) -> list[str]:
+        """Paths below the goal's folder that differ from HEAD."""
+        listing = self.git.status("--porcelain", "-z", "--no-renames", "-uall", "--", ".")
+        paths = [entry[3:].removeprefix(self.prefix) for entry in listing.split("\0") if entry]
+        return [path for path in paths if not re.search(r"(^|/)(journal|__pycache__)/", path)]
+
+    def is_ours(self, branch: str, head: str) -> bool:
+        """False where a person has checked the branch out, or has committed to it after `head`."""
+        if f"branch refs/heads/{branch}" in self.git.worktree("list", "--porcelain").splitlines():
+            return False
+        later = self.git.log("--format=%ce", f"{head}..{branch}").split() if self.commit_of(branch) else []
+        return set(later) <= {AUTHOR["email"]}
+
+    def remove_worktree(self, path: Path) -> None:
+        """Also clears what a killed run left half made."""
+        shutil.rmtree(path, ignore_errors=True)
+        shutil.rmtree(self.private.parent / "worktrees" / path.name, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            (self.private.parent / "worktrees").rmdir()
+
+
+class Workspace:
+    def __init__(self, repository: Repository, path: Path, branch: str, start: str) -> None:
+        """Puts `branch` at `start`. Files are checked out only as commits touch them."""
+        self.repository, self.path = repository, path
+        (repository.private.parent / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
+        repository.git.worktree("add", "--no-checkout", "-B", branch, str(path), start)
+        self.git = unattended(path)
+        self.git.read_tree("HEAD")
+        self.head = start
+
+    def commit(self, changes: Changes, message: str) -> str:
+        names = [self.repository.prefix + name for name in changes]
+        self.git.checkout_index("--force", "--quiet", "--", *names, with_exceptions=False)
+        for name, content in zip(names, changes.values(), strict=True):
+            file = self.path / name
+            if content is None or file.is_symlink():
+                file.unlink(missing_ok=True)
+            if content is not None:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+        self.git.update_index("--add", "--remove", "--replace", "--", *names)
+        self.git.commit("--quiet", "--allow-empty", "--cleanup=whitespace", "--message", message)
+        return self._moved()
+
+    def revert(self, commits: list[str]) -> None:
+        """Takes back the newest commits, which cannot conflict."""
+        self.git.revert("--no-edit", *reversed(commits))
+        self._moved()
+
+    def _moved(self) -> str:
+        self.head = str(self.git.rev_parse("HEAD"))
+        return self.head

@@ -45,7 +45,7 @@ def record(home: Path, system: str, task: str, repeat: int, calls: int, relay: P
         stored = load_recording(path)
         if stored.model != model_name or len(stored.replies) > calls:
             raise InputError(f"{path} already holds {len(stored.replies)} replies by {stored.model}.")
-        recording.replies = stored.replies
+        recording.replies, recording.rows_shown = stored.replies, stored.rows_shown
     model = open_model(f"relay/{model_name}", Options(relay_dir=relay))
     with workspace() as work:
         sessions.record(lay_out(task, work / "task"), recording, model, path.parent, work)

@@ -11,6 +11,7 @@ from agent.errors import EvaluationFailed
 from agent.evaluation.function import FunctionEvaluator
 from agent.evaluation.results import Case, Measurement, Split
 from agent.goal.model import Track
+from agent.research.evidence import choose
 from agent.research.reach import Reach
 from agent.research.scope import Scope
 from agent.sandbox.base import Grants, Job
@@ -19,7 +20,6 @@ from agent.sandbox.snapshot import Snapshot
 from benchmarks.head_to_head.endpoint import Json
 from benchmarks.head_to_head.tasks import Task
 
-ROWS_SHOWN = 16
 TIMEOUT = 120  # seconds for a candidate to answer one split
 Measure = Callable[[str, Split], Measurement]
 
@@ -28,7 +28,7 @@ Measure = Callable[[str, Split], Measurement]
 def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
     snapshot = Snapshot.take(task.folder, scratch)
     reach = Reach(snapshot.files, lambda path: (task.folder / path).read_bytes())
-    secret = Scope(task.track, snapshot, reach, "research.md").secret
+    secret = Scope(task.track, "research.md", snapshot, reach).secret
     with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
         evaluator = FunctionEvaluator(task.track, executor, task.folder, trusted=Job(cache="trusted"))
 
@@ -39,7 +39,13 @@ def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
         yield measure
 
 
-def feedback(track: Track, measure: Measure, code: str, split: Split) -> Json:
+def rows_we_show(task: Task, measure: Measure) -> int:
+    """How many failing rows this harness puts in a prompt about the baseline."""
+    cases = measure(task.code, "train").cases
+    return len(choose(cases, task.track.sign, salt="", prefer=set(), focus_rank=None).failing)
+
+
+def feedback(track: Track, measure: Measure, rows_shown: int, code: str, split: Split) -> Json:
     """Scores for train or gate; inputs, tags and details for train alone."""
     if split not in ("train", "gate"):
         raise ValueError(f"A peer asked for the {split} split.")
@@ -55,7 +61,7 @@ def feedback(track: Track, measure: Measure, code: str, split: Split) -> Json:
         **scores,
         "cases": {case.id: _shown(case) for case in measured.cases},
         "tags": dict(Counter(tag for case in failing for tag in case.tags).most_common()),
-        "sample": _sample(failing, random.Random(code)),
+        "sample": _sample(failing, random.Random(code))[:rows_shown],
     }
 
 
@@ -70,4 +76,4 @@ def _sample(failing: list[Case], chance: random.Random) -> list[str]:
         for tag in case.tags or ("",):
             by_tag[tag].append(case.id)
     in_turn = chain.from_iterable(zip_longest(*by_tag.values()))
-    return list(dict.fromkeys(filter(None, in_turn)))[:ROWS_SHOWN]
+    return list(dict.fromkeys(filter(None, in_turn)))

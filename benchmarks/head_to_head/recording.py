@@ -36,6 +36,7 @@ class Recording(Run):
     origin: str = "model-written"
     model: str
     budget: int  # the attempts that the system is told to make
+    rows_shown: int = 0  # to a peer in one prompt; stored, so that tuning the harness leaves it alone
     kept: list[int] | None = None  # the calls that gave a new best; None until the run has ended
     replies: list[StoredReply] = []
 

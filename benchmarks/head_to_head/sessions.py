@@ -8,7 +8,7 @@ from agent.goal.model import Guard
 from agent.models.base import Model
 from benchmarks.head_to_head.curves import Curve, trace
 from benchmarks.head_to_head.endpoint import Meter
-from benchmarks.head_to_head.judge import open_measure
+from benchmarks.head_to_head.judge import open_measure, rows_we_show
 from benchmarks.head_to_head.recording import Recording
 from benchmarks.head_to_head.replies import Recorder, Replayer
 from benchmarks.head_to_head.tasks import Task
@@ -18,6 +18,7 @@ from benchmarks.head_to_head.trial import run_trial
 def record(task: Task, recording: Recording, model: Model, folder: Path, work: Path) -> None:
     meter = Meter(Recorder(recording, model, folder), cap=recording.budget)
     with open_measure(task, work / "sandbox") as measure:
+        recording.rows_shown = recording.rows_shown or rows_we_show(task, measure)
         trial = run_trial(task, measure, recording, meter, work)
     recording.kept = trial.kept
     recording.save(folder)

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter
 from agent.errors import AutoresearchError
 from agent.journal import events as ev
 from benchmarks.head_to_head.environments import output_of, python_with
-from benchmarks.head_to_head.judge import ROWS_SHOWN
 from benchmarks.head_to_head.recording import OURS, Recording
 from benchmarks.head_to_head.tasks import HERE, Task
 
@@ -46,7 +45,7 @@ class Peer:
             "code": task.code,
             "budget": recording.budget,
             "seed": recording.repeat,
-            "rows_shown": ROWS_SHOWN,
+            "rows_shown": recording.rows_shown,
         }
         (work / "job.json").write_text(json.dumps(job), encoding="utf-8")
         (work / "bests.jsonl").touch()

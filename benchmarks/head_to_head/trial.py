@@ -43,7 +43,7 @@ def workspace() -> Iterator[Path]:
 
 def run_trial(task: Task, measure: Measure, recording: Recording, meter: Meter, work: Path) -> Trial:
     system = SYSTEMS[recording.system]
-    with serve(meter, partial(feedback, task.track, measure)) as url:
+    with serve(meter, partial(feedback, task.track, measure, recording.rows_shown)) as url:
         command = system.command(task, recording, url, work)
         started = time.time()
         status = _run(command, work, meter)

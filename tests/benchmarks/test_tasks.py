@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from benchmarks.head_to_head import words
-from benchmarks.head_to_head.judge import ROWS_SHOWN, feedback, open_measure
+from benchmarks.head_to_head.judge import feedback, open_measure
 from benchmarks.head_to_head.tasks import HERE, NO_CACHES, commit_task
 
 
@@ -17,7 +17,7 @@ def judged(tmp_path_factory):
     words.write_splits({word: "01" if word[0] == "b" else "10" for word in made_up}, work / "task" / "data")
     task = commit_task(work / "task", "main")
     with open_measure(task, work / "sandbox") as measure:
-        yield task, lambda code, split: feedback(task.track, measure, code, split)
+        yield task, lambda code, split: feedback(task.track, measure, 16, code, split)
 
 
 def test_only_words_with_one_agreed_primary_stress_are_used():
@@ -44,7 +44,7 @@ def test_peers_see_failing_train_rows_and_only_scores_of_gate(judged):
     task, evaluate = judged
     train, gate = evaluate(task.code, "train"), evaluate(task.code, "gate")
     shown = [train["cases"][row] for row in train["sample"]]
-    assert len(shown) == ROWS_SHOWN
+    assert len(shown) == 16
     assert {(case["input"][:10], case["tags"], case["detail"]) for case in shown} == {
         ('{"word":"b', "stress_too_early", "expected '01', got '10'")
     }

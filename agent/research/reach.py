@@ -13,7 +13,7 @@ CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".R",
 
 IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*\)|[^\n#;]+)|(?:\bimport|\s-m)\s+([\w., ]+)")
 DYNAMIC_IMPORT = re.compile(r"""(?:import_module\(|__import__\(|modules\[|modules\.get\()\s*["']([\w.]+)""")
-FILE_NAME = re.compile(r"[\w+-][\w.+-]*\.\w+")
+FILE_NAME = re.compile(r"(?<![\w./+-])[\w./+-]{1,200}\.\w+")
 QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
 PATH_WORDS = re.compile(r"/|Path\(|join\(|listdir|scandir|walk\(|glob\(")
 COMMENT = re.compile(r'^\s*(?:#|//).*|^\s*"""[\s\S]*?"""', re.MULTILINE)
@@ -32,7 +32,7 @@ class Reach:
     def named_in(self, text: str, origin: str = "") -> set[str]:
         """The files that `text`, which lies at `origin`, names itself."""
         text, here = COMMENT.sub("", text), posixpath.dirname(origin)
-        found = {path for name in FILE_NAME.findall(text) for path in self.by_name.get(name, ())}
+        found = {path for name in FILE_NAME.findall(text) for path in self._files_called(name, here)}
         for module in _modules(text):
             found |= self._module_files(module, here)
         for line in text.splitlines():
@@ -50,6 +50,14 @@ class Reach:
                 text = (self.read(path) or b"").decode(errors="replace")
                 waiting |= self.named_in(text, path) - seen - stop
         return frozenset(seen)
+
+    def _files_called(self, name: str, here: str) -> set[str]:
+        """The file that the name is a path to; or else, as paths get joined, any that ends in it."""
+        namesakes = self.by_name.get(posixpath.basename(name), ())
+        exact = {posixpath.normpath(posixpath.join(root, name)) for root in ("", here)} & self.files
+        return exact or {
+            path for path in namesakes if not path.endswith(CODE_SUFFIXES) or path.endswith(name)
+        }
 
     def _module_files(self, module: str, here: str) -> set[str]:
         name = module.lstrip(".")

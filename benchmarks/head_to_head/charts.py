@@ -31,6 +31,6 @@ def draw(curves: list[Curve], path: Path) -> None:
         panel.grid(alpha=0.2)
     panels[0].set_ylabel(f"Test {first.metric}")
     lines = {line.get_label(): line for line in panels[0].get_lines()}
-    panels[0].legend(handles=list(lines.values()), frameon=False, loc="lower right")
+    figure.legend(handles=list(lines.values()), frameon=False, loc="outside lower center", ncols=len(lines))
     with matplotlib.rc_context({"svg.hashsalt": first.task, "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None})

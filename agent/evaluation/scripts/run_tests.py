@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-OPTIONS = ["-q", "--tb=short", "--noconftest", "--rootdir=.", "--import-mode=importlib"]
+OPTIONS = ["-q", "--tb=short", "--noconftest", "--rootdir=.", "--confcutdir=.", "--import-mode=importlib"]
 OPTIONS += ["--continue-on-collection-errors", "-c", os.devnull, "-p", "no:cacheprovider"]
 
 

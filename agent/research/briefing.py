@@ -18,7 +18,7 @@ from agent.sandbox.base import Changes
 CODE_CHARACTERS = 60_000
 SMALLEST_PART = 4_000
 LISTED_FILES = 100
-HISTORY, SHOWN_TESTS = 12, 8
+HISTORY, SHOWN_TESTS, REGRETTED = 12, 8, 8
 STUCK_AFTER = 3  # rounds without a keep
 AMPLE_GATE = 1_000  # rows; a smaller gate split needs the help of unseen train rows
 DEFINITION = re.compile(r"\s*(?:async |pub |export )*(?:def|class|fn|func|function|struct|impl) ")
@@ -30,6 +30,7 @@ class Brief:
     system: str
     prompt: str
     parent: Changes
+    base: Changes  # a near miss on top of the parent, where that is the code shown
     train: Measurement
     shown: frozenset[str]
     test_required: bool
@@ -47,15 +48,20 @@ class Excerpt:
 
 def understand(lab: Lab, prompts: Prompts, tree: Changes, key: Key, parallel: int) -> Brief:
     bench, parent = lab.bench, lab.bench.view(tree)
-    train = bench.known(parent, "train")
+    miss, base = _near_miss(lab, parent, key)
+    code = {**parent, **base}
+    kept, train = bench.known(parent, "train"), bench.known(code, "train")
     history = list(lab.recent)[-HISTORY:]
     focus_rank = key.attempt - 1 if parallel > 1 else None
     chosen = evidence.choose(train.cases, lab.track.sign, str(key), _preferred(lab, train), focus_rank)
-    regretted = _broken_by_last_loss(history)
-    cases = [*chosen.failing, *chosen.passing, *regretted]
-    test_required = not lab.noisy and any(case.passed is False for case in train.cases)
-    excerpts, unseen_files = _code(lab, parent)
-    tests = bench.regression_tests(parent)
+    if miss:
+        regretted = [case for case in train.cases if case.id in miss.broken and case not in chosen.failing]
+    else:
+        regretted = _broken_by_last_loss(history)
+    cases = [*chosen.failing, *chosen.passing, *regretted[:REGRETTED]]
+    test_required = not lab.noisy and any(case.passed is False for case in kept.cases)
+    excerpts, unseen_files = _code(lab, code)
+    tests = bench.regression_tests(code)
     prompt = prompts.render(
         "round",
         key=key,
@@ -64,18 +70,29 @@ def understand(lab: Lab, prompts: Prompts, tree: Changes, key: Key, parallel: in
         train=train,
         failing_count=sum(case.passed is False for case in train.cases),
         evidence=chosen,
-        regretted=regretted,
+        regretted=regretted[:REGRETTED],
+        miss=miss,
+        kept=kept,
         layout=evidence.Layout(cases),
         excerpts=excerpts,
         unseen_files=unseen_files,
         history=history,
-        tests={path: _text(lab, parent, path).rpartition(ROWS_END)[2] for path in tests[-SHOWN_TESTS:]},
+        tests={path: _text(lab, code, path).rpartition(ROWS_END)[2] for path in tests[-SHOWN_TESTS:]},
         test_count=len(tests),
         test_required=test_required,
         stuck=key.round - 1 - lab.last_gain >= STUCK_AFTER,
     )
     system = prompts.render("system", track=lab.track, held_out=bench.evaluator.held_out)
-    return Brief(system, prompt, parent, train, frozenset(case.id for case in cases), test_required)
+    return Brief(system, prompt, parent, base, train, frozenset(case.id for case in cases), test_required)
+
+
+def _near_miss(lab: Lab, parent: Changes, key: Key) -> tuple[AttemptFinished | None, Changes]:
+    """A gain that only a guard stopped is mended rather than written again, until that proves fruitless."""
+    if lab.near_miss and key.attempt == 1 and key.round - lab.last_gain <= STUCK_AFTER:
+        attempt, patch = lab.near_miss
+        if all(lab.bench.project.read(parent, path) == text for path, text in patch.before.items()):
+            return attempt, patch.after
+    return None, {}
 
 
 def _preferred(lab: Lab, train: Measurement) -> set[str]:

@@ -38,7 +38,12 @@ class Conversation:
                 raise UnusableReply("You have read all that one round allows. Send a patch.")
             self._reads_left -= 1
             self._add(
-                Message(role="user", content=read_more(draft.lab, self.prompts, draft.parent, proposal.reads))
+                Message(
+                    role="user",
+                    content=read_more(
+                        draft.lab, self.prompts, {**draft.parent, **draft.brief.base}, proposal.reads
+                    ),
+                )
             )
 
     def send_back(self, draft: Draft, error: str, output: str) -> None:

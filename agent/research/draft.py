@@ -97,9 +97,18 @@ class Draft:
         broken = [case.id for case in self.train.cases if case.passed is False and before.get(case.id)]
         return fixed, broken
 
+    def _worth_revisiting(self) -> bool:
+        """A small gain for the pool, or a clear one that broke a guard."""
+        if self.status != "revert" or self.verdict is None:
+            return False
+        track = self.lab.track
+        delta = self.verdict.changes[track.metric].delta
+        ends = [end for end in (delta.value, delta.low, delta.high) if end is not None]
+        gained = all(track.sign * end > track.min_delta for end in ends)
+        return gained if self.verdict.broken_guards else self.verdict.outcome == "inconclusive"
+
     def event(self, head: str, commits: tuple[str, ...] = ()) -> AttemptFinished:
         fixed, broken = self.flipped()
-        poolable = self.status == "revert" and self.verdict and self.verdict.outcome == "inconclusive"
         return AttemptFinished(
             **self.key.model_dump(exclude={"step"}),
             status=self.status or "keep",
@@ -110,7 +119,7 @@ class Draft:
             summary=self.proposal.summary,
             diff=self.diff,
             fingerprint=self.lab.bench.identity(self.tree) if self.code else "",
-            files=decoded(self.changes) if self.status == "keep" or poolable else {},
+            files=decoded(self.changes) if self.status == "keep" or self._worth_revisiting() else {},
             test_path=self.test_path,
             test=(self.changes.get(self.test_path or "") or b"").decode() or self.proposal.test,
             amendments=self.amendments,

@@ -75,7 +75,7 @@ def _is_table(value: Any) -> bool:
 def _records(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
     """The row's own fields, then one record for each item of a list of objects."""
     fields = _flat(json.loads(case.input or "{}"))
-    said = ([], case.id)  # a list with no lines below is empty, and the id heads the case
+    said: tuple[object, ...] = ([], case.id)  # a list with no lines below is empty, and the id heads the case
     yield "row", {name: value for name, value in fields.items() if not _is_table(value) and value not in said}
     for name, value in fields.items():
         yield from ((name, _flat(item)) for item in (value if _is_table(value) else ()))

@@ -20,7 +20,8 @@ def see_red(draft: Draft) -> None:
     if not (draft.test_path and draft.brief.test_required):
         return
     path = draft.test_path
-    results = draft.lab.bench.run_regression({**draft.parent, path: draft.changes[path]}, [path])
+    new = {name: text for name, text in draft.tests.items() if name == path or name in draft.brief.base}
+    results = draft.lab.bench.run_regression({**draft.parent, **new}, new)
     failed = [result for result in results if result.outcome == "failed"]
     errors = [result for result in results if result.outcome == "error"]
     outcome = "failed, as it must" if failed else "could not run" if errors else "passed, but must fail"

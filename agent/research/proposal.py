@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import replace
+from functools import partial
 
 from agent.edits.diff import only_seeds
 from agent.edits.patch import Patched, apply_edits
@@ -31,13 +32,19 @@ def read_reply(reply: Reply, earlier: Proposal) -> Proposal:
 def apply_patch(draft: Draft) -> Patched:
     scope = draft.lab.bench.scope
     only_file = min(scope.editable) if len(scope.editable) == 1 else None
-    return apply_edits(draft.proposal.edits, draft.read, scope.may_edit, only_file)
+    base = draft.brief.base
+    read = partial(draft.lab.bench.project.read, {**draft.parent, **base})
+    patched = apply_edits(draft.proposal.edits, read, scope.may_edit, only_file)
+    changes = {path: text for path, text in {**base, **patched.changes}.items() if text != draft.read(path)}
+    return replace(patched, changes=changes)
 
 
 def lay_out(draft: Draft) -> None:
     """Turns the proposal into the files of `draft`."""
     patched = apply_patch(draft)
     draft.changes = dict(patched.changes)
+    if not draft.code:
+        raise UnusableReply("The patch only restores the kept code.")
     draft.warnings += patched.warnings
     draft.lab.bench.scope.refuse_reaching(draft.patch)
     round = draft.lab.dropped.get(draft.lab.bench.identity(draft.tree), draft.key.round)
@@ -50,7 +57,7 @@ def lay_out(draft: Draft) -> None:
 
 
 def _amend(draft: Draft) -> None:
-    earlier = draft.lab.bench.regression_tests(draft.parent)
+    earlier = draft.lab.bench.regression_tests(draft.tree)
     for name, reason, source in draft.proposal.amendments:
         file, _, function = name.partition("::")
         by_file = [path for path in earlier if _stem(path) == _stem(file)]
@@ -61,7 +68,7 @@ def _amend(draft: Draft) -> None:
             raise UnusableReply(f"<amend> must name one earlier test: {', '.join(earlier[-20:]) or 'none'}.")
         new = _test_source(draft, source)
         draft.changes[named[0]] = new.encode()
-        old = (draft.read(named[0]) or b"").decode()
+        old = (draft.brief.base.get(named[0]) or draft.read(named[0]) or b"").decode()
         draft.amendments += (Amendment(test=named[0], old=old, new=new, reason=reason),)
 
 
@@ -72,6 +79,9 @@ def _stem(path: str) -> str:
 def _add_test(draft: Draft) -> None:
     key, proposal = draft.key, draft.proposal
     if not proposal.test:
+        if draft.tests.keys() & draft.brief.base.keys():
+            draft.test_path = min(draft.tests.keys() & draft.brief.base.keys())
+            return
         if draft.brief.test_required:
             raise UnusableReply(
                 "The reply has no <test>. Send one that fails now and passes after the patch."

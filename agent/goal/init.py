@@ -51,8 +51,9 @@ def suggest(folder: Path) -> Answers:
     elif labelled := next(((name, label) for name in files if (label := _label(folder / name))), None):
         answers.dataset, answers.labels, answers.metric = labelled[0], (labelled[1],), "accuracy"
         for name in sources:
-            if found := FUNCTION.search(_head(folder / name)):
-                answers.function, sources = f"{name}:{found[1]}", [name]
+            if found := FUNCTION.search(text := _head(folder / name)):
+                answers.function = f"{name}:{found[1]}"
+                sources = [other for other in sources if other == name or _mentions(text, other)]
                 break
     answers.editable = _editable(sources)
     return answers
@@ -79,7 +80,7 @@ def render(answers: Answers) -> str:
         "Tests": _code(answers.tests),
     }
     body = "".join(f"\n## {title}\n{text}\n" for title, text in sections.items() if text)
-    goal = " ".join(answers.goal.split())
+    goal = " ".join(answers.goal.split()) or "<!-- Tell the model what the code is for, and what matters. -->"
     lead = "Goal: " if key_of(split_label(goal)[0]) else ""  # or else "Memory: use less" would be a setting
     return f"# Research Goal\n{lead}{goal}\n{body}"
 
@@ -132,8 +133,8 @@ def _label(path: Path) -> str | None:
 
 
 def _editable(sources: list[str]) -> tuple[str, ...]:
-    """A few files by name; many by their top folders."""
-    tops = (name.partition("/")[0] + name.partition("/")[1] for name in sources)
+    """A few files by name; many by top folder and suffix, which leaves out translations and other data."""
+    tops = (f"{Path(name).parts[0]}/**/*{Path(name).suffix}" if "/" in name else name for name in sources)
     return tuple(sources if len(sources) <= 3 else dict.fromkeys(tops))
 
 

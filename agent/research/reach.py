@@ -3,20 +3,27 @@
 This reads text and runs nothing. It finds what ordinary code uses; the sandbox does the enforcing.
 """
 
+import fnmatch
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".npy", ".npz", ".parquet", ".pkl")
-CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".R", ".jl", "Makefile")
+NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
+COMPILED_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".rs", ".go", ".java")
+SCRIPT_SUFFIXES = (".py", ".sh", ".rb", ".pl", ".R", ".jl", "Makefile", "package.json")
+CODE_SUFFIXES = SCRIPT_SUFFIXES + NODE_SUFFIXES + COMPILED_SUFFIXES
 
 IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*\)|[^\n#;]+)|(?:\bimport|\s-m)\s+([\w., ]+)")
 DYNAMIC_IMPORT = re.compile(r"""(?:import_module\(|__import__\(|modules\[|modules\.get\()\s*["']([\w.]+)""")
+NODE_IMPORT = re.compile(r"""(?:require\(|import\(|from)\s*["'](\.[\w./-]*)["']""")
 FILE_NAME = re.compile(r"(?<![\w./+-])[\w./+-]{1,200}\.\w+")
-QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
-PATH_WORDS = re.compile(r"/|Path\(|join\(|listdir|scandir|walk\(|glob\(")
-COMMENT = re.compile(r'^\s*(?:#|//).*|^\s*"""[\s\S]*?"""', re.MULTILINE)
+QUOTED = re.compile(r"""["'`]([^"'`\n]{1,200})["'`]""")
+DICT_KEY = re.compile(r"""(?:(?<=[\w\])])\[|\.get\()["']\w+["']|["']\w+["']\s*:""")
+PATH_WORDS = re.compile(r"/|Path\(|open\(|(?<![\"']\.)join\(|listdir|scandir|walk\(|glob\(")
+PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|\$\w+|%\d*[sd]|^(?=[._-]\w)")
+COMMENT = re.compile(r'^[ \t]*(?:#(?!\s*include\b)|//).*|  (?:#|//) .*|^[ \t]*"""[\s\S]*?"""', re.MULTILINE)
 
 
 class Reach:
@@ -24,20 +31,32 @@ class Reach:
         self.files, self.read = frozenset(files), read
         self.by_name: defaultdict[str, list[str]] = defaultdict(list)
         self.data_by_folder: defaultdict[str, list[str]] = defaultdict(list)
+        self.assets_beneath: defaultdict[str, list[str]] = defaultdict(list)
         for path in self.files:
             self.by_name[posixpath.basename(path)].append(path)
             if path.endswith(DATA_SUFFIXES):
                 self.data_by_folder[posixpath.dirname(path)].append(path)
+            if not path.endswith(CODE_SUFFIXES):
+                for folder in folders_of(path):
+                    self.assets_beneath[folder].append(path)
+
+    def code(self, path: str) -> str:
+        """A source file without its comments. Any other file names nothing."""
+        content = self.read(path) if path.endswith(CODE_SUFFIXES) else None
+        return COMMENT.sub("", (content or b"").decode(errors="replace"))
 
     def named_in(self, text: str, origin: str = "") -> set[str]:
         """The files that `text`, which lies at `origin`, names itself."""
         text, here = COMMENT.sub("", text), posixpath.dirname(origin)
         found = {path for name in FILE_NAME.findall(text) for path in self._files_called(name, here)}
-        for module in _modules(text):
+        for module in modules_in(text):
             found |= self._module_files(module, here)
-        for line in text.splitlines():
+        for name in NODE_IMPORT.findall(text):
+            stem = posixpath.normpath(posixpath.join(here, name))
+            found |= {stem + part + end for part in ("", "/index") for end in NODE_SUFFIXES} & self.files
+        for line in filter(PATH_WORDS.search, DICT_KEY.sub("", text).splitlines()):
             for literal in QUOTED.findall(line):
-                found |= self._data_files(literal, here, bool(PATH_WORDS.search(line)))
+                found |= self._data_files(literal, here)
         return found
 
     def closure(self, roots: Iterable[str], stop: frozenset[str] = frozenset()) -> frozenset[str]:
@@ -46,16 +65,28 @@ class Reach:
         waiting = set(roots) & self.files - stop
         while waiting:
             seen.add(path := waiting.pop())
-            if path.endswith(CODE_SUFFIXES):
-                text = (self.read(path) or b"").decode(errors="replace")
-                waiting |= self.named_in(text, path) - seen - stop
+            waiting |= self.named_in(self.code(path), path) - seen - stop
         return frozenset(seen)
+
+    def hinted(self, literals: Iterable[str], origin: str = "") -> set[str]:
+        """Generously, the data that these strings could lead to: as folders, or as parts of built names."""
+        found: set[str] = set()
+        for literal in set(literals):
+            pattern = PLACEHOLDER.sub("*", literal)
+            fixed = posixpath.dirname(pattern.partition("*")[0]) if "*" in pattern else pattern
+            for folder in _places(fixed, posixpath.dirname(origin)) if fixed.strip("./") else ():
+                found.update(self.assets_beneath.get(folder, ()))
+            name = posixpath.basename(pattern)
+            if "*" in name and name.endswith(DATA_SUFFIXES) and not fixed:
+                near = {"", posixpath.dirname(origin)} if name.startswith("*.") else None
+                paths = (path for match in fnmatch.filter(self.by_name, name) for path in self.by_name[match])
+                found.update(path for path in paths if near is None or posixpath.dirname(path) in near)
+        return found
 
     def _files_called(self, name: str, here: str) -> set[str]:
         """The file that the name is a path to; or else, as paths get joined, any that ends in it."""
         namesakes = self.by_name.get(posixpath.basename(name), ())
-        exact = {posixpath.normpath(posixpath.join(root, name)) for root in ("", here)} & self.files
-        return exact or {
+        return _places(name, here) & self.files or {
             path for path in namesakes if not path.endswith(CODE_SUFFIXES) or path.endswith(name)
         }
 
@@ -66,20 +97,22 @@ class Reach:
         stems = [posixpath.normpath(posixpath.join(root, name.replace(".", "/"))) for root in roots]
         return {stem + ending for stem in stems for ending in (".py", "/__init__.py")} & self.files
 
-    def _data_files(self, literal: str, here: str, is_path: bool) -> set[str]:
+    def _data_files(self, literal: str, here: str) -> set[str]:
         """The data in a named folder, or with the suffix of a pattern such as `{split}.jsonl`."""
         pattern = re.search(r"(?:^|[}*]|%s)(\.\w+)$", literal)
-        if not (pattern or is_path):
-            return set()
-        folder = posixpath.dirname(literal) if pattern else literal
-        folders = {posixpath.normpath(posixpath.join(root, folder)) for root in ("", here)}
+        folders = _places(posixpath.dirname(literal) if pattern else literal, here)
         if pattern:
             folders = {"" if name == "." else name for name in folders}
         files = {path for name in folders for path in self.data_by_folder.get(name, ())}
         return {path for path in files if not pattern or path.endswith(pattern[1])}
 
 
-def _modules(text: str) -> set[str]:
+def folders_of(path: str) -> list[str]:
+    """The folders that hold `path`, the outermost first."""
+    return [path[: slash.start()] for slash in re.finditer("/", path)]
+
+
+def modules_in(text: str) -> set[str]:
     modules = set(DYNAMIC_IMPORT.findall(text))
     for package, members, plain in IMPORT.findall(text):
         if package:
@@ -87,3 +120,8 @@ def _modules(text: str) -> set[str]:
             modules |= {package, *(package + joint + member for member in re.findall(r"\w+", members))}
         modules |= {part.split()[0] for part in plain.split(",") if part.strip()}
     return modules
+
+
+def _places(name: str, here: str) -> set[str]:
+    """What a relative path means from the goal's folder, and from the file that holds it."""
+    return {posixpath.normpath(posixpath.join(root, name)) for root in ("", here)}

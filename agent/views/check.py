@@ -3,51 +3,89 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent.views.text import duration, money, number
+from agent.views.text import count, duration, money, number, one_line
 
 SHOWN_ITEMS = 8
-WORDED = {"baseline", "noise", "basis", "round", "guards", "target_strict", "target_percent"}
+SPLITS = ("train", "gate", "test")
+WORDED = {"metric", "direction", "rounds", "guards", "baseline", "noise", "basis", "round"}
+WORDED |= {"target", "target_strict", "target_percent", "target_out_of"}
 
 
 def check_lines(report: dict[str, Any]) -> Iterator[str]:
     for name, track in report["tracks"].items():
         yield f"Track {name}"
-        yield from (f"  {label:16} {text}" for label, text in _facts(track))
+        facts = [*_goal(track), *(_measured(track) if "baseline" in track else ())]
+        yield from (f"  {label:16} {one_line(text)}" for label, text in facts)
     if sandbox := report.get("sandbox"):
         gaps = [name.replace("_", " ") for name, holds in sandbox["holds"].items() if not holds]
         probes = f"does not hold: {', '.join(gaps)}" if gaps else f"all {len(sandbox['holds'])} probes hold"
         yield f"Sandbox: {', '.join(sandbox['mechanisms']) or 'none'} ({probes})"
 
 
-def _facts(track: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _goal(track: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "Metric", f"{track['metric']}, to {track['direction']}"
+    yield "Target", _target(track)
+    yield from (("Guard", _guard(guard)) for guard in track.get("guards", ()))
+    yield "Rounds", str(track["rounds"] or "unlimited")
     for key, value in track.items():
-        if key not in WORDED and (value not in (None, [], {}) or key in ("target", "rounds")):
-            absent = "unlimited" if key == "rounds" else "none"
-            yield key.replace("_", " ").capitalize(), absent if value is None else _listed(value)
-    for guard in track.get("guards", ()):
-        yield "Guard", _listed(guard)
-    if "baseline" not in track:
-        return
+        if key == "forbidden":  # any lone word under Out of scope may be a file, but few are
+            key, value = "never_edited", [path for path in value if set(path) & set("./*")]
+        if key not in WORDED and value not in (None, [], {}):
+            yield key.replace("_", " ").capitalize(), _setting(key, value)
+
+
+def _target(track: dict[str, Any]) -> str:
+    if track["target"] is None:
+        return "none"
+    sign = (">" if track["direction"] == "maximize" else "<") + ("" if track.get("target_strict") else "=")
+    scale = f"/{track['target_out_of']:g}" if track.get("target_out_of") else ""
+    return f"{sign} {track['target']:.12g}{'%' if track.get('target_percent') else scale}"
+
+
+def _guard(guard: dict[str, Any]) -> str:
+    higher = guard["direction"] == "maximize"
+    worsen, rules = "fall" if higher else "rise", []
+    if guard.get("bound") is not None:
+        rules.append(f"stays at or {'above' if higher else 'below'} {guard['bound']:.12g}")
+    if tolerance := guard.get("tolerance"):
+        amount = f"{100 * tolerance:g}%" if guard.get("relative") else f"{tolerance:g}"
+        rules.append(f"may {worsen} by at most {amount} from its best kept value")
+    elif tolerance == 0 or not rules:
+        rules.append(f"must not {worsen}")
+    return f"{guard['metric']} {', and '.join(rules)}"
+
+
+def _setting(key: str, value: Any) -> str:
+    if key == "timeout":
+        return duration(value)
+    if key == "memory":
+        return f"{value / 2**30:.3g} GB"
+    if key == "dataset" and len(value) == len(SPLITS):
+        value = dict(zip(SPLITS, value, strict=True))
+    return "yes" if value is True else _listed(value)
+
+
+def _measured(track: dict[str, Any]) -> Iterator[tuple[str, str]]:
     noise, basis, round = track["noise"], track["basis"], track["round"]
     yield "Baseline", _listed(track["baseline"])
     spread = f"standard deviation {number(noise['sd'])}" if noise["sd"] else "none"
-    yield "Noise", f"{spread} in {noise['runs']} runs"
+    yield "Noise", f"{spread} in {count(noise['runs'], 'run')}"
     yield "Smallest gain", f"about {number(noise['detectable'])}" if noise["detectable"] else "any"
     yield "Held out", "yes" if basis["held_out"] else "no: put {split} in the command, or use Dataset"
     yield "Loads the code", "yes: it noticed when the editable files were spoiled"
-    cost = (
-        "name a model with a known price for the cost"
-        if round["cost_usd"] is None
-        else money(round["cost_usd"])
-    )
     tokens = f"{round['prompt_tokens']:,} tokens in and, at a guess, {round['assumed_reply_tokens']:,} out"
-    yield "A round", f"about {tokens} ({cost}); {duration(round['evaluation_seconds'])} of evaluation"
+    yield "A round", f"about {tokens}; {duration(round['evaluation_seconds'])} of evaluation"
+    priced = round["cost_usd"] is not None
+    yield (
+        "Its cost",
+        f"about {money(round['cost_usd'])}" if priced else "unknown: --model prices a known model",
+    )
 
 
 def _listed(value: Any) -> str:
     if isinstance(value, dict):
         value = [f"{name} {_listed(item)}" for name, item in value.items()]
     if isinstance(value, list):
-        more = f" and {len(value) - SHOWN_ITEMS} more" if len(value) > SHOWN_ITEMS else ""
+        more = f" and {len(value) - SHOWN_ITEMS:,} more" if len(value) > SHOWN_ITEMS else ""
         return ", ".join(map(str, value[:SHOWN_ITEMS])) + more
     return number(value) if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-from agent.goal.init import Answers, render, suggest
+from agent.goal.init import Answers, complete, render, suggest
 from agent.goal.reader import parse_goal
 
 
@@ -17,7 +17,7 @@ def test_a_scoring_script_suggests_its_metric_and_the_code_it_imports(tmp_path):
         "tests/test_packer.py": "",
         ".venv/evaluate.py": "",
     }
-    assert suggest(lay_out(tmp_path, files)) == Answers(
+    assert complete(suggest(lay_out(tmp_path, files))) == Answers(
         metric="latency_ms",
         direction="minimize",
         editable=("packer.py",),
@@ -31,6 +31,14 @@ def test_a_labelled_file_suggests_a_goal_that_reads_back(tmp_path):
     track = parse_goal(render(suggest(lay_out(tmp_path, files)))).tracks["main"]
     assert (track.dataset, track.labels) == (("my data/rows.csv",), ("Label",))
     assert (track.function, track.editable, track.metric) == ("route.py:predict", ("route.py",), "accuracy")
+
+
+def test_the_package_behind_a_small_adapter_is_editable_without_its_data(tmp_path):
+    files = {"rows.csv": "word,expected\n", "adapter.py": "import words\ndef predict(row):\n", "other.py": ""}
+    files |= dict.fromkeys(["src/words/a.py", "src/words/b.py", "src/words/c.py", "src/words/de.po"], "")
+    track = parse_goal(render(suggest(lay_out(tmp_path, files)))).tracks["main"]
+    assert track.editable == ("adapter.py", "src/**/*.py")
+    assert "Tell the model" not in track.prose
 
 
 def test_an_openevolve_evaluator_is_named_as_a_function(tmp_path):

@@ -13,7 +13,7 @@ from agent.errors import EvaluationFailed, UnusableReply, explain
 from agent.evaluation.base import LimitExceeded
 from agent.journal.events import RunStopped
 from agent.models.base import Cancelled, Key
-from agent.research import briefing, judge, ledger, proof, proposal, review
+from agent.research import analysis, briefing, judge, ledger, proof, proposal, review
 from agent.research.caller import Stopped, check_budget
 from agent.research.conversation import Conversation
 from agent.research.draft import Draft
@@ -75,6 +75,7 @@ def prove(run: Run, draft: Draft) -> Draft:
     proof.see_red(draft)
     proof.see_green(draft)
     proof.first_run(draft)
+    analysis.analyse(draft)
     return draft
 
 

@@ -11,7 +11,7 @@ from agent.edits.tags import ATTRIBUTES, Tag, code, read_tag
 from agent.errors import UnusableReply
 
 MAX_REPLY_CHARACTERS = 4_000_000
-_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision"
+_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|analysis"
 _END_OF_REASONING = r"(?P<reasoned></think(?:ing)?>(?=[ \t]*(?:$|<))|^</think(?:ing)?>)"
 # A tag opens a line, follows another tag or ends a line. In mid-sentence it is only being mentioned.
 _TOP_LEVEL = re.compile(
@@ -49,6 +49,7 @@ class Proposal:
     amendments: tuple[Amendment, ...] = ()
     needs_decision: str = ""
     reads: tuple[Read, ...] = ()
+    analysis: str = ""
 
 
 def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
@@ -79,6 +80,7 @@ def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
         amendments=tuple(_amendment(tag) for tag in named("amend")),
         needs_decision=prose("needs_decision"),
         reads=tuple(_read(tag) for tag in named("read")),
+        analysis="\n\n".join(_python(tag) for tag in named("analysis")),
     )
 
 

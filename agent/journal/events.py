@@ -157,6 +157,7 @@ class AttemptFinished(BaseEvent):
     fixed: tuple[str, ...] = ()  # ids of train cases
     broken: tuple[str, ...] = ()
     shown: tuple[str, ...] = ()  # ids of train cases that the model saw for the first time
+    findings: str = ""  # what the model's analysis of the train cases printed
     needs_decision: str = ""
     warnings: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # what could not be checked

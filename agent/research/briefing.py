@@ -20,7 +20,6 @@ SMALLEST_PART = 4_000
 LISTED_FILES = 100
 HISTORY, SHOWN_TESTS, REGRETTED = 12, 8, 8
 STUCK_AFTER = 3  # rounds without a keep
-AMPLE_GATE = 1_000  # rows; a smaller gate split needs the help of unseen train rows
 DEFINITION = re.compile(r"\s*(?:async |pub |export )*(?:def|class|fn|func|function|struct|impl) ")
 ROWS_END = "\n# End of the train rows.\n\n"
 
@@ -77,12 +76,15 @@ def understand(lab: Lab, prompts: Prompts, tree: Changes, key: Key, parallel: in
         excerpts=excerpts,
         unseen_files=unseen_files,
         history=history,
+        analysed=[attempt for attempt in history if attempt.findings][-2:],
         tests={path: _text(lab, code, path).rpartition(ROWS_END)[2] for path in tests[-SHOWN_TESTS:]},
         test_count=len(tests),
         test_required=test_required,
         stuck=key.round - 1 - lab.last_gain >= STUCK_AFTER,
     )
-    system = prompts.render("system", track=lab.track, held_out=bench.evaluator.held_out)
+    system = prompts.render(
+        "system", track=lab.track, held_out=bench.evaluator.held_out, may_analyse=lab.may_analyse
+    )
     return Brief(system, prompt, parent, base, train, frozenset(case.id for case in cases), test_required)
 
 
@@ -98,8 +100,7 @@ def _near_miss(lab: Lab, parent: Changes, key: Key) -> tuple[AttemptFinished | N
 def _preferred(lab: Lab, train: Measurement) -> set[str]:
     """New rows teach more, but a small dataset keeps half of train unseen, as evidence for the gate."""
     ids = {case.id for case in train.cases}
-    scarce = lab.baseline.data.sizes.get("gate", len(ids)) < AMPLE_GATE
-    return lab.shown if scarce and len(lab.shown) >= len(ids) / 2 else ids - lab.shown
+    return lab.shown if not lab.may_analyse and len(lab.shown) >= len(ids) / 2 else ids - lab.shown
 
 
 def _broken_by_last_loss(history: list[AttemptFinished]) -> list[Case]:

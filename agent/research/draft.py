@@ -34,6 +34,7 @@ class Draft:
     status: Status | None = None  # None until something ends the attempt
     reason: str = ""
     hint: str = ""
+    findings: str = ""
     checks: list[Check] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -131,6 +132,7 @@ class Draft:
             fixed=tuple(fixed),
             broken=tuple(broken),
             shown=tuple(sorted((self.shown | self.brief.shown) - self.lab.shown)),
+            findings=self.findings,
             needs_decision=self.proposal.needs_decision,
             warnings=tuple(self.warnings),
             unchecked=tuple(dict.fromkeys(self.unchecked)),

@@ -13,7 +13,7 @@ from agent.research.prompts import clip
 
 CHARACTERS = 14_000  # for the failing cases of one prompt
 FEWEST, MOST = 12, 60
-PASSING_SHARE = 5  # one passing case for so many failing ones
+PASSING_SHARE = 3  # one passing case for so many failing ones
 LONGEST_CASE = 2_500
 
 

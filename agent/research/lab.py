@@ -10,6 +10,7 @@ from agent.research.trees import Patch, encoded
 from agent.sandbox.base import Changes
 
 RECENT = 200
+AMPLE_GATE = 1_000  # rows
 UNLIMITED_PLATEAU = 20  # rounds, where the goal limits neither rounds nor plateau
 
 
@@ -59,6 +60,11 @@ class Lab:
             self.best[guard.metric] = choose(self.best.get(guard.metric, value), value)
         for entry in [entry for entry in self.pool if (entry[0].round, entry[0].attempt) in attempt.pooled]:
             self.pool.remove(entry)
+
+    @property
+    def may_analyse(self) -> bool:
+        """Whether the gate split is large enough to do without unseen train rows."""
+        return self.baseline.data.sizes.get("gate", 0) >= AMPLE_GATE
 
     @property
     def target_reached(self) -> bool:

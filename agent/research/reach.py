@@ -29,6 +29,7 @@ COMMENT = re.compile(r'^[ \t]*(?:#(?!\s*include\b)|//).*|  (?:#|//) .*|^[ \t]*""
 class Reach:
     def __init__(self, files: Iterable[str], read: Callable[[str], bytes | None]) -> None:
         self.files, self.read = frozenset(files), read
+        self._named: dict[str, set[str]] = {}
         self.by_name: defaultdict[str, list[str]] = defaultdict(list)
         self.data_by_folder: defaultdict[str, list[str]] = defaultdict(list)
         self.assets_beneath: defaultdict[str, list[str]] = defaultdict(list)
@@ -48,16 +49,21 @@ class Reach:
     def named_in(self, text: str, origin: str = "") -> set[str]:
         """The files that `text`, which lies at `origin`, names itself."""
         text, here = COMMENT.sub("", text), posixpath.dirname(origin)
-        found = {path for name in FILE_NAME.findall(text) for path in self._files_called(name, here)}
+        found = {path for name in set(FILE_NAME.findall(text)) for path in self._files_called(name, here)}
         for module in modules_in(text):
             found |= self._module_files(module, here)
         for name in NODE_IMPORT.findall(text):
             stem = posixpath.normpath(posixpath.join(here, name))
             found |= {stem + part + end for part in ("", "/index") for end in NODE_SUFFIXES} & self.files
-        for line in filter(PATH_WORDS.search, DICT_KEY.sub("", text).splitlines()):
-            for literal in QUOTED.findall(line):
-                found |= self._data_files(literal, here)
+        lines = filter(PATH_WORDS.search, DICT_KEY.sub("", text).splitlines())
+        for literal in set(QUOTED.findall("\n".join(lines))):
+            found |= self._data_files(literal, here)
         return found
+
+    def named_by(self, path: str) -> set[str]:
+        if path not in self._named:
+            self._named[path] = self.named_in(self.code(path), path)
+        return self._named[path]
 
     def closure(self, roots: Iterable[str], stop: frozenset[str] = frozenset()) -> frozenset[str]:
         """`roots` and all that they name in turn, never entering `stop`."""
@@ -65,7 +71,7 @@ class Reach:
         waiting = set(roots) & self.files - stop
         while waiting:
             seen.add(path := waiting.pop())
-            waiting |= self.named_in(self.code(path), path) - seen - stop
+            waiting |= self.named_by(path) - seen - stop
         return frozenset(seen)
 
     def hinted(self, literals: Iterable[str], origin: str = "") -> set[str]:

@@ -153,7 +153,7 @@ class Scope:
     def _tables(self) -> set[str]:
         """The files of rows that the evaluator's own scripts name."""
         named = self.reach.named_in(self.command) | self._hinted(self.judges & self.reach.files)
-        named = named.union(*(self.reach.named_in(self.reach.code(path), path) for path in self.judges))
+        named = named.union(*map(self.reach.named_by, self.judges))
         return set(filter(TABLE.search, named))
 
     @cached_property

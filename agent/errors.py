@@ -36,6 +36,8 @@ def explain(error: BaseException) -> str:
     """A failure that ends a run, in words."""
     if isinstance(error, AutoresearchError):
         return str(error)
+    if isinstance(error, EvaluationFailed):  # a patch's own failure ends only its attempt
+        return f"The evaluator now fails on the kept code: {error.reason}.\n{error.output[-3000:]}".strip()
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The disk is full. Free some space, then add --resume."
     return f"{type(error).__name__}: {error}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.errors import AutoresearchError, InputError, explain
+from agent.errors import AutoresearchError, EvaluationFailed, InputError, explain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -58,9 +58,8 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except Exception as error:
-            if not isinstance(error, AutoresearchError | OSError) and not type(error).__module__.startswith(
-                "git."
-            ):
+            from_git = type(error).__module__.startswith("git.")
+            if not (from_git or isinstance(error, AutoresearchError | EvaluationFailed | OSError)):
                 raise
             say(f"Error: {explain(error)}", stderr=True)
             context.exit(getattr(error, "exit_code", 1))

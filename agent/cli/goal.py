@@ -101,7 +101,7 @@ def check(
     from agent.research.project import Project, Site
     from agent.views.check import check_lines
 
-    site = Site(folder, goal, confined=not unconfined)
+    site = Site.of(folder, goal, confined=not unconfined)
     report = preview.as_read(site.goal())
     if not goal_only:
         waiting = common.console(stderr=True).status("Measuring the starting code")

@@ -78,7 +78,7 @@ def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     connection = Connection(**{name: given[name] for name in given.keys() & Connection.model_fields})
     settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields})
-    site = Site(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
+    site = Site.of(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
     if dry_run:
         _dry_run(Order(site, settings, connection))
     elif resume is not None:

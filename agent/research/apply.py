@@ -15,6 +15,7 @@ from agent.research.bench import Bench
 from agent.research.project import Project, Site
 from agent.research.prompts import clip
 from agent.research.trees import Conflict, encoded, merge
+from agent.research.workspace import commit_with
 from agent.sandbox.base import Changes
 from agent.views.text import estimate, number, one_line, plain
 
@@ -144,7 +145,7 @@ def _commit_all(project: Project, commits: list[tuple[str, Changes]]) -> list[st
         for message, changes in commits:
             _write({folder / path: content for path, content in changes.items()})
             runner.update_index("--add", "--remove", "--", *changes)
-            runner.commit("--only", "--message", message, "--", *changes)
+            commit_with(runner, message, "--only", "--", *changes)
     except BaseException as error:
         if runner.rev_parse("HEAD") != head:
             runner.update_ref("-m", "autoresearch apply: undone", "HEAD", head)

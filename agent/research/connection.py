@@ -24,6 +24,13 @@ class Connection(Value):
             name = Path(re.split(r"\s", name.strip())[0].strip("'\"")).name
         return f"{provider}/{name}" if self.model else None
 
+    def continued_with(self, given: "Connection") -> "Connection":
+        """A price belongs to its model, and an address to its provider, whose key is sent there."""
+        old, new = self.model or "", given.model or self.model or ""
+        if old.partition("/")[0] != new.partition("/")[0]:
+            return given
+        return (self if old == new else Connection(base_url=self.base_url)).overridden_by(given)
+
     def options(self, **more: object) -> Options:
         return Options(**self.model_dump(exclude={"model"}), **more)  # type: ignore[arg-type]
 
@@ -46,14 +53,12 @@ class Private(Value):
     """What a continuation needs, and the journal must not hold."""
 
     connection: Connection
-    scratch: Path
 
     @classmethod
     def load(cls, file: Path) -> "Private | None":
         return cls.model_validate_json(file.read_bytes()) if file.exists() else None
 
     def save(self, file: Path) -> None:
-        file.parent.mkdir(mode=0o700, exist_ok=True)
         partial = file.with_suffix(".partial")
         partial.write_text(self.model_dump_json(), encoding="utf-8")
         partial.replace(file)

@@ -49,10 +49,16 @@ def measure_and_compare(draft: Draft) -> Verdict:
 
 def judge(draft: Draft, gate: Gate) -> Draft:
     try:
-        verdict = draft.verdict = gate(draft)
+        verdict = gate(draft)
     except EvaluationFailed as failure:
         return proof.crashed(draft, failure, showable=not draft.lab.bench.evaluator.held_out)
     track, kept = draft.lab.track, verdict.outcome == "keep"
+    if kept and draft.train is None:
+        try:
+            draft.lab.bench.known(draft.tree, "train")  # the next prompt needs it
+        except EvaluationFailed as failure:
+            return proof.crashed(draft, failure)
+    draft.verdict = verdict
     command = track.evaluator or track.function or ""
     draft.checks.append(Check(name="Gate", command=command, ok=kept, result=verdict.reason))
     if not draft.lab.baseline.basis.held_out:

@@ -1,7 +1,6 @@
 """A goal and the files that it is about, frozen for the length of a run."""
 
 import hashlib
-import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from agent.goal.model import Goal, Track
 from agent.goal.reader import parse_goal, read_text
 from agent.research.reach import Reach
 from agent.research.scope import Scope
+from agent.research.scratch import Scratch
 from agent.research.trees import encoded
 from agent.research.workspace import Repository
 from agent.sandbox.base import Changes, Executor, Grants
@@ -29,6 +29,14 @@ class Site:
     goal_path: str = "research.md"
     confined: bool = True
     ray: str | None = None
+
+    @classmethod
+    def of(cls, folder: Path, goal: str, confined: bool, ray: str | None = None) -> "Site":
+        """From a goal file as the user named it. The journal holds it relative to `folder`."""
+        file = (folder / goal).parent.resolve() / Path(goal).name
+        if not file.is_relative_to(folder):
+            raise InputError(f"{goal} is outside {folder}. Name the folder that holds it with --repo.")
+        return cls(folder, file.relative_to(folder).as_posix(), confined, ray)
 
     @property
     def journal(self) -> Path:
@@ -50,10 +58,10 @@ class Project:
         """`files` are the editable files as a recorded run found them; without them, as they are on disk."""
         self.site, self.goal = site, goal
         self.repository = Repository(site.folder)
-        self.scratch = Path(tempfile.mkdtemp(prefix="autoresearch-")).resolve()
+        self.scratch = Scratch(self.repository)
         self._executors: list[Executor] = []
         try:
-            self.snapshot = Snapshot.take(site.folder, self.scratch)
+            self.snapshot = Snapshot.take(site.folder, self.scratch.path)
             recorded = encoded(files or {})
             reach = Reach(self.snapshot.files | set(recorded), lambda path: self.read(recorded, path))
             self.scopes = {
@@ -120,7 +128,7 @@ class Project:
             python=track.python,
             confined=self.site.confined,
         )
-        scratch = Path(tempfile.mkdtemp(dir=self.scratch))
+        scratch = Path(tempfile.mkdtemp(dir=self.scratch.path))
         if self.site.ray:
             from agent.sandbox.ray import RayExecutor
 
@@ -131,7 +139,7 @@ class Project:
 
     def without_paths(self, text: str) -> str:
         """For the journal, which names no place on this machine."""
-        for path, name in ((self.scratch, "<scratch>"), (self.repository.top, "."), (Path.home(), "~")):
+        for path, name in ((self.scratch.path, "<scratch>"), (self.repository.top, "."), (Path.home(), "~")):
             text = text.replace(str(path), name) if path.name else text
         return text
 
@@ -141,7 +149,7 @@ class Project:
 
     def close(self) -> None:
         self.end_jobs()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.close()
 
 
 def _text(content: bytes) -> str | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from agent.errors import InputError
@@ -31,5 +31,5 @@ class Prompts:
     def render(self, name: str, **values: object) -> str:
         try:
             return self.environment.get_template(f"{name}.md.j2").render(values).strip()
-        except TemplateError as error:
+        except Exception as error:  # a template is the user's code
             raise InputError(f"The prompt template {name}.md.j2 cannot be used: {error}") from None

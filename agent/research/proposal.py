@@ -26,6 +26,8 @@ def read_reply(reply: Reply, earlier: Proposal) -> Proposal:
     if reply.ending != "complete":
         raise UnusableReply(UNFINISHED[reply.ending])
     new = parse_reply(reply.text, needs_patch=not earlier.edits)
+    if new.needs_decision and not (new.edits or new.test or new.amendments):
+        earlier = replace(earlier, edits=())  # the model gives its patch up
     return replace(earlier, **{name: value for name, value in vars(new).items() if value or name == "reads"})
 
 

@@ -1,16 +1,18 @@
 """A person's word on a patch. Each decision is an event, so it is asked once and replays."""
 
+import select
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from agent.journal.events import Reviewed
 from agent.journal.store import Journal
-from agent.models.base import Key
+from agent.models.base import Cancelled, Key
 from agent.research.caller import Stopped
 from agent.research.draft import Draft
 from agent.views.live import Display
@@ -41,34 +43,50 @@ def rejected(draft: Draft, review: Reviewed) -> Draft:
     return draft.end("rejected", f"A person rejected it: {review.reason or 'no reason given'}")
 
 
-def in_terminal(display: Display) -> Ask:
-    def ask(draft: Draft, key: Key) -> Reviewed:
-        parked = Stopped(
-            "review", f"Round {key.round} waits for you: run `autoresearch review` in a terminal."
-        )
-        if not sys.stdin.isatty():
-            raise parked
+class Terminal:
+    """Asks the person at the keyboard. With nobody there, or once they say stop, the run parks."""
+
+    def __init__(self, display: Display, cancelled: threading.Event) -> None:
+        self.display, self.cancelled = display, cancelled
+        self._attended = sys.stdin.isatty()
+
+    def ask(self, draft: Draft, key: Key) -> Reviewed:
+        if self._attended:
+            with self.display.paused(), suppress(EOFError):
+                print_proposal(self.display.console, draft.event(head=""), draft.lab.track)
+                if review := self._choose(draft, key):
+                    return review
+        self._attended = False
+        raise Stopped("review", f"Round {key.round} waits for you: run `autoresearch review` in a terminal.")
+
+    def _choose(self, draft: Draft, key: Key) -> Reviewed | None:
         has_run = draft.verdict is not None
         choices = {"accept": "keep it" if has_run else "let it run", "reject": "tell the model why"}
         choices |= {"edit": "in $EDITOR; tested and gated again"} if has_run else {}
         choices |= {"all": "accept this and every later one", "stop": "decide later"}
-        with display.paused():
-            print_proposal(display.console, draft.event(head=""), draft.lab.track)
-            while True:
-                display.say("\n".join(f"  {word:7} {meaning}" for word, meaning in choices.items()))
-                choice = click.prompt(
-                    "Your choice", type=click.Choice(choices, case_sensitive=False), err=True
-                )
-                if choice == "stop":
-                    raise parked
-                if choice == "reject":
-                    return Reviewed(key=key, decision="reject", reason=click.prompt("Reason", err=True))
-                if choice != "edit":
-                    return Reviewed(key=key, decision="accept_all" if choice == "all" else "accept")
-                if files := _edit(draft, display):
+        while True:
+            self.display.say("\n".join(f"  {word:7} {meaning}" for word, meaning in choices.items()))
+            match self._read("Your choice").lower():
+                case "accept":
+                    return Reviewed(key=key, decision="accept")
+                case "reject":
+                    return Reviewed(key=key, decision="reject", reason=self._read("Reason"))
+                case "edit" if has_run and (files := _edit(draft, self.display)):
                     return Reviewed(key=key, decision="edit", files=files)
+                case "all":
+                    return Reviewed(key=key, decision="accept_all")
+                case "stop":
+                    return None
 
-    return ask
+    def _read(self, question: str) -> str:
+        """Strict review asks from a worker thread, which Ctrl-C reaches only through `cancelled`."""
+        click.echo(f"{question}: ", nl=False, err=True)
+        while not select.select([sys.stdin], [], [], 0.1)[0]:
+            if self.cancelled.is_set():
+                raise Cancelled
+        if not (line := sys.stdin.buffer.readline()):
+            raise EOFError
+        return line.decode(errors="replace").strip()
 
 
 def _edit(draft: Draft, display: Display) -> dict[str, str]:

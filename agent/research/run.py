@@ -116,11 +116,7 @@ class Run:
     def _check_evaluator(self, lab: Lab) -> None:
         """After several crashes in a row, makes sure that the fault lies with the patches."""
         if [attempt.status for attempt in list(lab.recent)[-CRASH_STREAK:]] == ["crash"] * CRASH_STREAK:
-            try:
-                lab.bench.measure(lab.bench.view(self.tree), "train", 0)
-            except EvaluationFailed as failure:
-                problem = f"The evaluator now fails on the kept code too: {failure.reason}."
-                raise AutoresearchError(f"{problem}\n{clip(failure.output)}") from None
+            lab.bench.measure(lab.bench.view(self.tree), "train", 0)
 
     def _reread_goal(self, round: int) -> None:
         record = self.journal.record

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -26,7 +25,7 @@ from agent.research.lab import Lab
 from agent.research.project import Project, Site
 from agent.research.prompts import Prompts
 from agent.research.replay import Offline, Replay
-from agent.research.review import Reviewer, in_terminal
+from agent.research.review import Reviewer, Terminal
 from agent.research.run import Run, frozen_changes
 from agent.research.trees import encoded
 from agent.research.workspace import Workspace
@@ -130,7 +129,7 @@ class _Session:
             raise _incomparable(f"these have changed: {', '.join(changed)}")
         private = Private.load(project.repository.private / f"{started.run}.json")
         given = self.order.connection
-        connection = private.connection.overridden_by(given) if private else given
+        connection = private.connection.continued_with(given) if private else given
         settings = record.settings.overridden_by(self.order.settings).model_copy(
             update={"model": connection.label}
         )
@@ -141,9 +140,6 @@ class _Session:
         if benches[0].executor.probe().mechanisms != started.sandbox.mechanisms:
             self.notes.append("The sandbox differs from the one that the run started in.")
         labs = {b.track.name: self._lab(b, record.tracks[b.track.name].baseline) for b in benches}
-        if private:
-            project.repository.remove_worktree(private.scratch / started.run)
-            shutil.rmtree(private.scratch, ignore_errors=True)
         if not project.repository.commit_of(record.head):
             raise InputError(f"The commits of run {started.run} are not in this repository. Use --replay.")
         branch = record.branch
@@ -183,11 +179,10 @@ class _Session:
         return lab
 
     def _workspace(self, run: str, connection: Connection, branch: str, head: str) -> Workspace:
-        repository, scratch = self.project.repository, self.project.scratch
+        repository = self.project.repository
         if not self.replay:
-            Private(connection=connection, scratch=scratch).save(repository.private / f"{run}.json")
-        self.stack.callback(repository.remove_worktree, scratch / run)
-        return Workspace(repository, scratch / run, branch, head)
+            Private(connection=connection).save(repository.private / f"{run}.json")
+        return Workspace(repository, self.project.scratch.worktree, branch, head)
 
     def _assemble(self, model: Model, workspace: Workspace, labs: dict[str, Lab]) -> Run:
         journal, replay, record = self.journal, self.replay, self.journal.record
@@ -207,7 +202,9 @@ class _Session:
             labs=labs,
             prompts=Prompts(self.project.site.folder),
             caller=Caller(model, journal, self.cancelled),
-            reviewer=Reviewer(journal, replay.review if replay else in_terminal(self.display)),
+            reviewer=Reviewer(
+                journal, replay.review if replay else Terminal(self.display, self.cancelled).ask
+            ),
             gate=replay.gate if replay else measure_and_compare,
             display=self.display,
             cancelled=self.cancelled,

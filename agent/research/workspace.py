@@ -1,9 +1,12 @@
 """The run's branch, in a worktree of its own. It is a ledger only: no code runs there."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import git
@@ -29,6 +32,14 @@ def unattended(folder: Path) -> git.Git:
     roles = ("AUTHOR", "COMMITTER")
     runner.update_environment(**{f"GIT_{r}_{k.upper()}": v for r in roles for k, v in AUTHOR.items()})
     return runner
+
+
+def commit_with(runner: git.Git, message: str, *options: str) -> None:
+    """The message goes in on stdin, since an argument is bound by the locale and by a length."""
+    with tempfile.TemporaryFile() as file:
+        file.write(message.encode())
+        file.seek(0)
+        runner.commit("--quiet", "--cleanup=whitespace", "--file=-", *options, istream=file)
 
 
 class Repository:
@@ -65,10 +76,17 @@ class Repository:
         later = self.git.log("--format=%ce", f"{head}..{branch}").split() if self.commit_of(branch) else []
         return set(later) <= {AUTHOR["email"]}
 
-    def remove_worktree(self, path: Path) -> None:
-        """Also clears what a killed run left half made."""
-        shutil.rmtree(path, ignore_errors=True)
-        shutil.rmtree(self.private.parent / "worktrees" / path.name, ignore_errors=True)
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Git trips over a worktree that another run is just adding or removing."""
+        self.private.mkdir(mode=0o700, exist_ok=True)
+        with (self.private / "lock").open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def forget_worktree(self, name: str) -> None:
+        """Unlike git's own command, also clears what a killed run left half made."""
+        shutil.rmtree(self.private.parent / "worktrees" / name, ignore_errors=True)
         with contextlib.suppress(OSError):
             (self.private.parent / "worktrees").rmdir()
 
@@ -78,7 +96,8 @@ class Workspace:
         """Puts `branch` at `start`. Files are checked out only as commits touch them."""
         self.repository, self.path = repository, path
         (repository.private.parent / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        repository.git.worktree("add", "--no-checkout", "-B", branch, str(path), start)
+        with repository.locked():
+            repository.git.worktree("add", "--no-checkout", "-B", branch, str(path), start)
         self.git = unattended(path)
         self.git.read_tree("HEAD")
         self.head = start
@@ -94,7 +113,7 @@ class Workspace:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
         self.git.update_index("--add", "--remove", "--replace", "--", *names)
-        self.git.commit("--quiet", "--allow-empty", "--cleanup=whitespace", "--message", message)
+        commit_with(self.git, message, "--allow-empty")
         return self._moved()
 
     def revert(self, commits: list[str]) -> None:

@@ -1,40 +1,23 @@
 import os
 import shutil
 import signal
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from agent.errors import InputError
 from agent.sandbox.base import Grants, Job
+from tests.support.cluster import local_cluster
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 
 
 @pytest.fixture
 def cluster(project, monkeypatch):
-    """Two nodes on loopback."""
-    folder = tempfile.mkdtemp(dir="/tmp")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_TMPDIR", folder)
-    # Even with statistics off, Ray would report that they are off, look up its outward address
-    # and ask metadata servers which cloud it is on. These settings stop each in turn.
-    monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "nowhere")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    monkeypatch.setenv("HOME", folder)
-    Path(folder, "ray_bootstrap_config.yaml").write_bytes(b"{}")
-    from ray.cluster_utils import Cluster
-
-    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
-    started = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
-    started.add_node(**node)
-    yield started
-    started.shutdown()
-    shutil.rmtree(folder, ignore_errors=True)
+    with local_cluster(monkeypatch) as started:
+        yield started
 
 
 def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_worker(

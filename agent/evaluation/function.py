@@ -23,6 +23,11 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _text(value: object) -> str:
+    """A prediction may hold half a surrogate pair, which no file can."""
+    return str(value).encode(errors="replace").decode()
+
+
 @dataclass(frozen=True)
 class Rows:
     """One split, encoded once."""
@@ -121,14 +126,18 @@ class FunctionEvaluator:
             raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
         score, raised = values[metric], "error" in answer
         has_pass_mark = self.track.sign > 0 and 0 <= score <= 1
-        tags = [*map(str, scored.get("tags") or ()), *(["raised"] if raised else [])]
+        passed = scored.get("passed", score == 1 if has_pass_mark else None)
+        tags = scored.get("tags") or []
+        if not isinstance(tags, list) or passed not in (True, False, None):
+            reason = "the scorer must give `tags` as a list, and `passed` as true or false"
+            raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
         detail = f"{scored.get('detail', '')}\n{answer.get('error', '')}".strip()
         return Case(
             id=row_id,
             score=score,
-            passed=scored.get("passed", score == 1 if has_pass_mark else None),
-            tags=tuple(tags),
-            detail=detail.encode(errors="replace").decode() if split == "train" else "",
+            passed=passed,
+            tags=tuple(map(_text, [*tags, "raised"] if raised else tags)),
+            detail=_text(detail) if split == "train" else "",
             values=values,
             split=split,
             input=row if split == "train" else "",

@@ -75,7 +75,8 @@ class Bench:
 
     def measure(self, tree: Changes, split: Split, seed: int) -> Measurement:
         job = replace(self._job(tree), cache=self._actual(split))
-        measurement = self.evaluator.measure(job, split, seed)
+        with self.project.turns.take(job.alone):
+            measurement = self.evaluator.measure(job, split, seed)
         with self._lock:
             self._cost_usd += measurement.metrics.get("cost_usd", 0.0)
             self._known[self.identity(tree), self._actual(split)] = measurement
@@ -113,11 +114,13 @@ class Bench:
     def run_regression(self, tree: Changes, paths: Iterable[str]) -> list[Result]:
         """A model's test prints to the model, so it never gets the evaluator's files."""
         job = replace(self._job(tree), hidden=self.secret, protected=frozenset())
-        return run_tests(self.executor, replace(job, timeout=max(self.timeout, SHORTEST_TIMEOUT)), paths)
+        with self.project.turns.take(job.alone):
+            return run_tests(self.executor, replace(job, timeout=max(self.timeout, SHORTEST_TIMEOUT)), paths)
 
     def run_project_tests(self, tree: Changes) -> Outcome:
         job = replace(self._job(tree), command=self.track.tests, timeout=self.tests_timeout)
-        return self.executor.run(job)
+        with self.project.turns.take(job.alone):
+            return self.executor.run(job)
 
     def take_cost(self) -> float:
         """What the evaluator has reported spending since this was last asked."""

@@ -15,7 +15,7 @@ from agent.research.scratch import Scratch
 from agent.research.trees import encoded
 from agent.research.workspace import Repository
 from agent.sandbox.base import Changes, Executor, Grants
-from agent.sandbox.local import LocalExecutor
+from agent.sandbox.local import LocalExecutor, Turns
 from agent.sandbox.snapshot import Snapshot
 
 MAX_EDITABLE_BYTES = 50_000_000
@@ -59,6 +59,7 @@ class Project:
         self.site, self.goal = site, goal
         self.repository = Repository(site.folder)
         self.scratch = Scratch(self.repository)
+        self.turns = Turns()  # so that one track's jobs do not disturb another's timing
         self._executors: list[Executor] = []
         try:
             self.snapshot = Snapshot.take(site.folder, self.scratch.path)

@@ -73,8 +73,9 @@ class Run:
         attempts = self.journal.record.attempts
         for round in itertools.count(attempts[-1].round if attempts else 1):
             self.catch_up(before_round=round)
-            self._reread_goal(round)
             done = {Key(track=a.track, round=round, attempt=a.attempt) for a in attempts[self._absorbed :]}
+            if not done:
+                self._reread_goal(round)
             planned = self._plan(round)
             if not planned and not done:
                 raise self._ending(round)

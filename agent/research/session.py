@@ -186,6 +186,7 @@ class _Session:
 
     def _assemble(self, model: Model, workspace: Workspace, labs: dict[str, Lab]) -> Run:
         journal, replay, record = self.journal, self.replay, self.journal.record
+        self.stack.callback(lambda: workspace.rewind(record.head))
         self.display = Display(self.console, record)
         publisher = self.stack.enter_context(closing(Publisher(journal.dir, record, journal.recording)))
         journal.listeners += [publisher.on_event, self.display.on_event]

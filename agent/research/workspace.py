@@ -121,6 +121,10 @@ class Workspace:
         self.git.revert("--no-edit", *reversed(commits))
         self._moved()
 
+    def rewind(self, head: str) -> None:
+        """Drops the commits of an attempt that was cut short, which may be a loss not yet reverted."""
+        self.git.update_ref("HEAD", head, with_exceptions=False)
+
     def _moved(self) -> str:
         self.head = str(self.git.rev_parse("HEAD"))
         return self.head

@@ -9,6 +9,8 @@ from tests.support.model_server import ModelServer
 from tests.support.projects import Project, finish, goal, knob, model_flags, router, turn
 from tests.support.terminal import Terminal
 
+BAD_SCORER = "def score(row, prediction):\n    return {'accuracy': 1, 'tags': 7}\n"
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -82,6 +84,7 @@ def test_the_command_provider_runs_a_goal_named_by_its_full_path_and_journals_no
         ({}, ["--goal", "../research.md"], "--repo"),
         ({"research.md": goal(metric="widgets", editable="knob.py")}, [], "irection"),
         ({"evaluate.py": "print('speed: 3')\nprint('size: 4')\n"}, [], "speed"),
+        (router(scorer="s.py:score") | {"s.py": BAD_SCORER}, [], "`tags` as a list"),
         ({".autoresearch/prompts/round.md.j2": "{{ 1 / 0 }}"}, ["--dry-run"], "round.md.j2"),
     ],
 )

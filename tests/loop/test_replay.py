@@ -67,7 +67,7 @@ def test_a_changed_input_is_named_on_replay_and_stops_a_resume(project):
 
 
 def test_a_noisy_run_keeps_only_the_real_gain_and_replays_from_its_measurements(tmp_path):
-    project = Project(tmp_path, knob(NOISY, rounds=4, direction="minimize", min_delta=0.05))
+    project = Project(tmp_path, knob(NOISY, rounds=4, direction="minimize", min_delta=0.05, max_repeats=4))
     project.run([turn(1.0), *[turn(1.0001)] * 3, turn(0.5), turn(2)])
     expected = ["revert", "invalid", "keep", "revert"]
     assert project.statuses() == expected

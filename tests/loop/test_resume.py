@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import threading
 
@@ -106,6 +107,7 @@ def test_prose_and_target_edited_mid_run_apply_and_another_metric_stops_it(proje
         assert "direction" in project.cli("run", "--resume", code=2).err
         project.edit("research.md", "minimize", "maximize\n\n## Target\n2.5")
         assert project.cli("run", "--resume", "--json").json["stop"] == "target"
+    assert [edit["round"] for edit in project.events("goal_edited")] == [2, 3]
     assert project.statuses() == ["keep"] * 2
 
 
@@ -119,3 +121,29 @@ def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, expected, point):
     crash = crash_and_resume(scripted_project(tmp_path), *point)
     assert crash.killed and crash.outcome == expected.outcome
     assert (crash.paid_twice, crash.leftovers) == ([], [])
+
+
+def test_an_attempt_cut_short_leaves_no_unreverted_loss_on_the_branch(project):
+    stand_in = project.base / "bin/git"
+    stand_in.parent.mkdir()
+    lines = f'#!/bin/sh\ncase " $* " in *" revert "*) exit 1;; esac\nexec {shutil.which("git")} "$@"\n'
+    stand_in.write_text(lines, encoding="utf-8")
+    stand_in.chmod(0o755)
+    project.env["PATH"] = f"{stand_in.parent}:{project.env['PATH']}"
+    branch = project.run([turn(0.5)], "--json", code=1).json["branch"]
+    assert project.git("diff", "HEAD", branch) == ""
+
+
+def test_an_evaluator_that_stops_working_ends_the_run_with_its_output(tmp_path):
+    evaluate = f"import knob\nprint(knob.VALUE + float(open({str(tmp_path / 'outside/shift')!r}).read()))\n"
+    project, shift = Project(tmp_path, knob(evaluate, paths=tmp_path / "outside")), tmp_path / "outside/shift"
+    shift.parent.mkdir()
+    shift.write_bytes(b"1")
+
+    def script(request):
+        shift.write_bytes(b"spoilt")
+        return RISING(request)
+
+    result = project.run(script, code=1)
+    assert "now fails on the kept code" in result.err and "spoilt" in result.err
+    assert project.statuses() == ["crash"] * 3

@@ -14,7 +14,7 @@ from agent.research.baseline import failing_tests, measure_ending
 from agent.research.bench import Bench
 from agent.research.project import Project, Site
 from agent.research.prompts import clip
-from agent.research.trees import Conflict, encoded, merge
+from agent.research.trees import Conflict, encoded, holds, merge
 from agent.research.workspace import commit_with
 from agent.sandbox.base import Changes
 from agent.views.text import estimate, number, one_line, plain
@@ -63,9 +63,11 @@ def _rebase(
                     f"Nothing was applied: round {attempt.round} changes {path}, which is not editable."
                 )
             mine = project.read(ours, path)
-            final = next(encoded(later.files)[path] for later in reversed(chosen) if path in later.files)
+            from_here = [encoded(one.files) for one in chosen[chosen.index(attempt) :] if path in one.files]
+            if any(mine == files[path] for files in from_here) or holds(theirs.get(path), mine, content):
+                continue  # applied before
             try:
-                merged = mine if mine == final else merge(path, theirs.get(path), mine, content)
+                merged = merge(path, theirs.get(path), mine, content)
             except Conflict:
                 raise AutoresearchError(
                     f"Nothing was applied: round {attempt.round} conflicts with your {path}. "

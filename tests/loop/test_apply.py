@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.support.projects import Project, router, rule
+from tests.support.model_server import ModelServer
+from tests.support.projects import Project, knob, model_flags, patch, reply, router, rule
 
 TESTS = [f"tests/regression/test_main_round0{round}_scripted.py" for round in (1, 3)]
 
@@ -44,6 +45,8 @@ def test_every_kept_round_becomes_a_commit_with_its_test_figures_and_credit(proj
     ):
         assert words in message
     assert message.endswith("Checked-by: hook")
+    project.edit("router.py", "def route", "# Mine\ndef route")
+    project.commit()
     assert "already hold" in project.cli("apply").out
 
 
@@ -110,3 +113,49 @@ def test_report_restores_every_derived_file_byte_for_byte(project):
         path.unlink()
     project.cli("report")
     assert {path: path.read_bytes() for path in derived} == derived
+
+
+def test_a_run_goes_on_after_apply_and_only_its_new_work_is_applied(project):
+    project.cli("apply")
+    with ModelServer([rule("login")]) as server:
+        project.cli("run", "--resume", "--rounds", 4, *model_flags(server))
+    assert project.statuses() == ["keep", "revert", "keep", "keep"]
+    project.cli("apply")
+    assert subjects(project) == ["Route refund", "Route crash", "Route login"]
+    assert project.git("diff", "HEAD", f"autoresearch/{project.run_dir.name}") == ""
+
+
+def test_a_new_run_keeps_the_applied_tests_and_adds_its_own(project):
+    project.cli("apply")
+    breaking = rule("login").replace("'login': 'access',", "'login': 'access', 'refund': 'post',")
+    result = project.run([breaking, rule("login")], "--rounds", 1)
+    assert f"breaks earlier tests: {TESTS[0]}" in result.prompts[1]
+    project.cli("apply")
+    assert len(project.git("ls-files", "tests").split()) == 3
+
+
+def test_a_branch_that_the_user_has_checked_out_is_left_to_them(project):
+    branch = f"autoresearch/{project.run_dir.name}"
+    project.git("checkout", "-q", branch)
+    before = project.state()
+    project.run([rule("login")], "--resume", "--rounds", 4)
+    assert project.state() == before
+    other = project.events("run_resumed")[0]["branch"]
+    assert project.git("log", "--format=%s", f"{branch}..{other}") == "Route login\nTest: Route login"
+
+
+def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
+    files = knob("from lib import knob\nprint(knob.VALUE)\n", editable="lib/", rounds=1)
+    project = Project(tmp_path, files | {"lib/knob.py": "# Mine\r\nVALUE = 1.0001\r\n"})
+    (project.folder / "lib/knob.py").chmod(0o755)
+    project.commit()
+    for setting in (("user.name", "Pat"), ("user.email", "pat@example.invalid")):
+        project.git("config", *setting)
+    edits = patch("lib/knob.py", "VALUE = 1.0001", "from lib.deep.值 import VALUE")
+    summary = project.run(
+        [reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')], "--json"
+    ).json
+    project.cli("apply")
+    assert project.read("lib/knob.py") == "# Mine\r\nfrom lib.deep.值 import VALUE\r\n"
+    assert project.git("ls-files", "-s", "lib/knob.py").startswith("100755")
+    assert project.git("diff", "HEAD", summary["branch"]) == project.git("status", "-s", "lib") == ""

@@ -9,15 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
+from agent.attempt import analysis, judge, ledger, proof, proposal, review
+from agent.attempt.caller import Stopped, check_budget
+from agent.attempt.conversation import Conversation
+from agent.attempt.draft import Draft
 from agent.errors import EvaluationFailed, UnusableReply, explain
 from agent.evaluation.base import LimitExceeded
 from agent.journal.events import RunStopped
 from agent.models.base import Cancelled, Key
-from agent.research import analysis, briefing, judge, ledger, proof, proposal, review
-from agent.research.caller import Stopped, check_budget
-from agent.research.conversation import Conversation
-from agent.research.draft import Draft
-from agent.research.run import Run
+from agent.prompting import briefing
+from agent.runs.run import Run
 
 REPAIRS = 2  # times that a reply goes back; a crash goes back once
 

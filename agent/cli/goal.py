@@ -96,9 +96,9 @@ def check(
     folder: Path, goal: str, goal_only: bool, model: str | None, unconfined: bool, as_json: bool
 ) -> None:
     """Show how the goal was read, and try it in the sandbox. Calls no model: --model only prices a round."""
-    from agent.research import preview
-    from agent.research.connection import Connection
-    from agent.research.project import Project, Site
+    from agent.project.project import Project, Site
+    from agent.runs import preview
+    from agent.runs.connection import Connection
     from agent.views.check import check_lines
 
     site = Site.of(folder, goal, confined=not unconfined)

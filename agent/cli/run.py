@@ -12,7 +12,7 @@ from agent.cli import common
 from agent.errors import InputError
 
 if TYPE_CHECKING:
-    from agent.research.session import Order
+    from agent.runs.session import Order
 
 POSITIVE = click.IntRange(min=1)
 SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
@@ -66,10 +66,10 @@ def price(text: str) -> tuple[float, float]:
 def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve the code that research.md names. With no model, replay the bundled study."""
     from agent.journal.events import Settings
-    from agent.research import bundled
-    from agent.research.connection import Connection
-    from agent.research.project import Site
-    from agent.research.session import Order
+    from agent.project.project import Site
+    from agent.runs import bundled
+    from agent.runs.connection import Connection
+    from agent.runs.session import Order
 
     replay, resume = flags["replay"], flags["resume"]
     if (replay is not None) + (resume is not None) + dry_run > 1:
@@ -109,8 +109,8 @@ def _latest_live(folder: Path, parked: bool = False) -> Path:
 
 
 def _dry_run(order: "Order") -> None:
-    from agent.research import preview
-    from agent.research.project import Project
+    from agent.project.project import Project
+    from agent.runs import preview
 
     with closing(Project(order.site, order.site.goal())) as project:
         common.print_json(preview.dry_run(project, order.settings, order.connection))
@@ -118,7 +118,7 @@ def _dry_run(order: "Order") -> None:
 
 def _play(order: "Order", as_json: bool) -> None:
     from agent.loop import research
-    from agent.research.session import open_run
+    from agent.runs.session import open_run
     from agent.views.summary import summary
 
     with open_run(order, common.console(stderr=as_json)) as opened:
@@ -136,9 +136,9 @@ def _play(order: "Order", as_json: bool) -> None:
 def review(name: str | None, folder: Path, unconfined: bool) -> None:
     """Decide on a patch that waits for you, then go on with its run."""
     from agent.journal.events import Settings
-    from agent.research.connection import Connection
-    from agent.research.project import Site
-    from agent.research.session import Order
+    from agent.project.project import Site
+    from agent.runs.connection import Connection
+    from agent.runs.session import Order
 
     run_dir = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
     _play(
@@ -157,8 +157,8 @@ def review(name: str | None, folder: Path, unconfined: bool) -> None:
 def apply(name: str | None, folder: Path, rounds: tuple[int, ...], squash: bool, unconfined: bool) -> None:
     """Commit a run's kept patches, with their tests, to your branch."""
     from agent.journal.store import load_record
-    from agent.research.apply import apply as bring_home
-    from agent.research.project import Site
+    from agent.project.project import Site
+    from agent.runs.apply import apply as bring_home
 
     record = load_record(common.find_run(folder, name))
     bring_home(Site(folder, confined=not unconfined), record, rounds, squash, common.say)

@@ -27,6 +27,14 @@ def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 
 
+def clip(text: str, limit: int = 3000) -> str:
+    """Keeps the head and the tail."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters cut]\n{text[-half:]}"
+
+
 def markdown(text: str) -> str:
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
     return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # a numbered list

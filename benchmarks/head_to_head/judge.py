@@ -11,9 +11,9 @@ from agent.errors import EvaluationFailed
 from agent.evaluation.function import FunctionEvaluator
 from agent.evaluation.results import Case, Measurement, Split
 from agent.goal.model import Track
-from agent.research.evidence import choose
-from agent.research.reach import Reach
-from agent.research.scope import Scope
+from agent.project.reach import Reach
+from agent.project.scope import Scope
+from agent.prompting.evidence import choose
 from agent.sandbox.base import Grants, Job
 from agent.sandbox.local import LocalExecutor
 from agent.sandbox.snapshot import Snapshot

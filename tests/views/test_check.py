@@ -1,7 +1,7 @@
 import pytest
 
 from agent.goal.reader import parse_goal
-from agent.research.preview import as_read
+from agent.runs.preview import as_read
 from agent.views.check import check_lines
 
 

@@ -1,0 +1,1 @@
+"""Stages 2 to 5: from a reply to a verdict and its commits."""

@@ -1,0 +1,122 @@
+"""Stage 3: the test is red, then green; nothing else breaks; the patched code runs."""
+
+from agent.attempt.draft import Draft
+from agent.errors import EvaluationFailed, UnusableReply
+from agent.evaluation.base import printed
+from agent.evaluation.regression import Result
+from agent.evaluation.results import Measurement
+from agent.journal.events import Check
+from agent.lab.bench import seed_for
+from agent.views.text import clip
+
+SHOWN_FAILURES = 3
+
+
+def _report(results: list[Result]) -> str:
+    return "\n\n".join(f"{result.test}\n{clip(result.text, 1500)}" for result in results[:SHOWN_FAILURES])
+
+
+def see_red(draft: Draft) -> None:
+    if not (draft.test_path and draft.brief.test_required):
+        return
+    path = draft.test_path
+    new = {name: text for name, text in draft.tests.items() if name == path or name in draft.brief.base}
+    results = draft.lab.bench.run_regression({**draft.parent, **new}, new)
+    failed = [result for result in results if result.outcome == "failed"]
+    errors = [result for result in results if result.outcome == "error"]
+    outcome = "failed, as it must" if failed else "could not run" if errors else "passed, but must fail"
+    report = _report(failed or errors)
+    draft.checks.append(
+        Check(
+            name="Test before the patch",
+            command=f"pytest {path}",
+            ok=bool(failed),
+            result=outcome,
+            output=report,
+        )
+    )
+    if errors and not failed:
+        message = "The test is not red: on the unpatched code it stops at an error, which proves nothing."
+        raise UnusableReply(f"{message} It must run and fail, using only names that exist already.", report)
+    if not failed:
+        raise UnusableReply(
+            "The test is not red: it already passes on the unpatched code, so it proves nothing."
+        )
+
+
+def see_green(draft: Draft) -> None:
+    bench = draft.lab.bench
+    if paths := bench.regression_tests(draft.tree):
+        results = bench.run_regression(draft.tree, paths)
+        bad = [result for result in results if result.outcome != "passed"]
+        outcome = f"{len(results) - len(bad)} passed, {len(bad)} failed"
+        command = "pytest tests/regression"
+        draft.checks.append(
+            Check(
+                name="Tests after the patch", command=command, ok=not bad, result=outcome, output=_report(bad)
+            )
+        )
+        if earlier := sorted({result.path for result in bad} - {draft.test_path}):
+            message = f"The patch breaks earlier tests: {', '.join(earlier[:10])}."
+            raise UnusableReply(
+                f"{message} Fix the patch or, where a test is wrong, <amend> it.", _report(bad)
+            )
+        if bad:
+            raise UnusableReply("The test is not green: it still fails on the patched code.", _report(bad))
+    if bench.track.tests:
+        run = bench.run_project_tests(draft.tree)
+        ok, output = not (run.fault or run.exit_code), clip(printed(run))
+        outcome = "passed" if ok else run.fault or f"exit status {run.exit_code}"
+        draft.checks.append(
+            Check(
+                name="Project tests",
+                command=bench.track.tests,
+                ok=ok,
+                result=outcome,
+                output="" if ok else output,
+            )
+        )
+        if not ok:
+            raise UnusableReply(f"`{bench.track.tests}` fails on the patched code: {outcome}.", output)
+
+
+def occasion(draft: Draft) -> str:
+    return f"{draft.key} {draft.lab.bench.identity(draft.tree)}"
+
+
+def first_run(draft: Draft) -> None:
+    """Evaluates once, on train, so that a crash can be shown to the model.
+
+    Where train would add no cases, the gate's own first run serves, and train is run only to explain a crash.
+    """
+    bench, seed = draft.lab.bench, seed_for(occasion(draft), 0)
+    if bench.evaluator.held_out and not draft.brief.train.cases:
+        try:
+            bench.measure(draft.tree, "gate", seed)
+        except EvaluationFailed as failure:
+            bench.measure(draft.tree, "train", seed)
+            draft.end("crash", f"The evaluation failed: {failure.reason}.", "It failed on held-out data.")
+        return
+    draft.train = bench.measure(draft.tree, "train", seed)
+    draft.warnings += [warning for warning in draft.train.warnings if warning not in draft.warnings]
+    _refuse_new_exceptions(draft, draft.train)
+
+
+def _refuse_new_exceptions(draft: Draft, train: Measurement) -> None:
+    raised_before = {case.id for case in draft.brief.train.cases if case.raised}
+    if new := [case for case in train.cases if case.raised and case.id not in raised_before]:
+        draft.shown.add(new[0].id)
+        reason = f"the patched code raises an exception on {len(new)} train rows"
+        raise EvaluationFailed(reason, f"{clip(new[0].input, 1500)}\n{new[0].detail}")
+
+
+def crashed(draft: Draft, failure: EvaluationFailed, showable: bool = True) -> Draft:
+    """Output from held-out rows is not `showable`: it goes to the journal, and not to the model."""
+    reason, output = f"The evaluation failed: {failure.reason}.", clip(failure.output)
+    track = draft.lab.track
+    command = track.evaluator or track.function or ""
+    draft.checks.append(
+        Check(name="Evaluation", command=command, ok=False, result=failure.reason, output=output)
+    )
+    hint = f"{reason}\n<data>\n{clip(output, 1200)}\n</data>" if output else reason
+    return draft.end("crash", reason, hint if showable else "It failed on held-out data.")

@@ -1,0 +1,1 @@
+"""One track's measurements, and what the track has learned."""

@@ -1,0 +1,101 @@
+"""The measurements at either end of a run."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from agent.errors import EvaluationFailed, InputError
+from agent.evaluation.base import printed
+from agent.evaluation.results import Measurement
+from agent.gate.final import measure_final
+from agent.gate.trial import Measure, calibrate
+from agent.journal.events import BaselineMeasured, Basis, FinalMeasured, TrainState
+from agent.lab.bench import Bench, patient, seed_for
+from agent.sandbox.base import Changes
+from agent.views.text import clip
+
+HARD_CASES = 3
+COMMONEST_TAGS = 30
+SANDBOX_HINT = (
+    "It runs in a sandbox with no network, no variables of yours and no files from outside the project. "
+    "`Network`, `Environment`, `Paths` and `Python` in the goal file grant more."
+)
+
+
+def train_state(train: Measurement, first: Collection[str] = ()) -> TrainState:
+    """Its hard cases begin with those whose ids are in `first`."""
+    failing = [case for case in train.cases if case.passed is False]
+    tags = Counter(tag for case in failing for tag in case.tags)
+    hardest = sorted(failing, key=lambda case: case.id not in first)[:HARD_CASES]
+    return TrainState(
+        metrics=train.metrics,
+        cases=len(train.cases),
+        failing=len(failing),
+        tags=dict(tags.most_common(COMMONEST_TAGS)),
+        hard_cases=tuple(
+            case.model_copy(update={"input": clip(case.input), "detail": clip(case.detail)})
+            for case in hardest
+        ),
+    )
+
+
+def failing_tests(bench: Bench, tree: Changes) -> str | None:
+    """What fails among the tests that every patch must pass. Also learns how long they take."""
+    if paths := bench.regression_tests(tree):
+        for result in bench.run_regression(tree, paths):
+            if result.outcome != "passed":
+                return f"{result.test}\n{clip(result.text)}"
+    if bench.track.tests:
+        outcome = bench.run_project_tests(tree)
+        bench.tests_timeout = patient(outcome.seconds)
+        if outcome.fault or outcome.exit_code:
+            return f"`{bench.track.tests}`\n{outcome.fault or ''}{clip(printed(outcome))}"
+    return None
+
+
+def measure_baseline(bench: Bench) -> BaselineMeasured:
+    track, tree, evaluator = bench.track, bench.project.start, bench.evaluator
+
+    def gate(repeat: int) -> Measurement:
+        return bench.measure(tree, "gate", seed_for("baseline", repeat))
+
+    try:
+        noise, mean = calibrate(gate, track, evaluator.held_out)
+        train = bench.known(tree, "train")
+    except EvaluationFailed as failure:
+        report = f"The starting code cannot be evaluated: {failure.reason}.\n{clip(failure.output)}"
+        raise InputError(f"{report.strip()}\n\n{SANDBOX_HINT}") from None
+    seconds = max(mean.seconds, train.seconds)
+    bench.settle(seconds, noisy=noise.noisy)
+    if failure_text := failing_tests(bench, tree):
+        raise InputError(f"Tests fail on the starting code: {failure_text}\n\n{SANDBOX_HINT}")
+    return BaselineMeasured(
+        track=track.name,
+        metrics=mean.metrics,
+        target=track.scaled_target(mean.metrics[track.metric]),
+        noise=noise,
+        seconds=seconds,
+        train=train_state(train),
+        data=evaluator.card,
+        basis=Basis(
+            held_out=evaluator.held_out,
+            labels_isolated=evaluator.labels_isolated and bench.project.site.confined,
+            seed_variance_measured="{seed}" in (track.evaluator or "") and noise.runs > 1,
+        ),
+        evaluator_cost_usd=bench.take_cost(),
+    )
+
+
+def measure_ending(bench: Bench, tree: Changes, noisy: bool) -> FinalMeasured:
+    """Scores the starting code and `tree` afresh, on the test split."""
+    start = bench.project.start
+
+    def on_test(side: Changes) -> Measure:
+        return lambda repeat: bench.measure(side, "test", seed_for("final", repeat))
+
+    changed = bench.identity(tree) != bench.identity(start)
+    changes, runs = measure_final(on_test(start), on_test(tree) if changed else None, bench.track, noisy)
+    cases = len(bench.known(start, "test").cases)
+    cost = bench.take_cost()
+    return FinalMeasured(
+        track=bench.track.name, changes=changes, runs=runs, cases=cases, evaluator_cost_usd=cost
+    )

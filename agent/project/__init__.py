@@ -1,0 +1,1 @@
+"""The user's project: its frozen files, who may see and change them, and the run's branch."""

@@ -1,0 +1,161 @@
+"""A goal and the files that it is about, frozen for the length of a run."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.errors import InputError
+from agent.goal.model import Goal, Track
+from agent.goal.reader import parse_goal, read_text
+from agent.project.reach import Reach
+from agent.project.scope import Scope
+from agent.project.scratch import Scratch
+from agent.project.trees import encoded
+from agent.project.workspace import Repository
+from agent.sandbox.base import Changes, Executor, Grants
+from agent.sandbox.local import LocalExecutor, Turns
+from agent.sandbox.snapshot import Snapshot
+
+MAX_EDITABLE_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a goal lies, and how its code is to be run."""
+
+    folder: Path
+    goal_path: str = "research.md"
+    confined: bool = True
+    ray: str | None = None
+
+    @classmethod
+    def of(cls, folder: Path, goal: str, confined: bool, ray: str | None = None) -> "Site":
+        """From a goal file as the user named it. The journal holds it relative to `folder`."""
+        file = (folder / goal).parent.resolve() / Path(goal).name
+        if not file.is_relative_to(folder):
+            raise InputError(f"{goal} is outside {folder}. Name the folder that holds it with --repo.")
+        return cls(folder, file.relative_to(folder).as_posix(), confined, ray)
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal"
+
+    def goal_text(self) -> str:
+        if not (self.folder / self.goal_path).is_file():
+            raise InputError(
+                f"There is no {self.goal_path} in {self.folder}. `autoresearch init` writes one."
+            )
+        return read_text(self.folder / self.goal_path, self.goal_path)
+
+    def goal(self) -> Goal:
+        return parse_goal(self.goal_text(), self.goal_path)
+
+
+class Project:
+    def __init__(self, site: Site, goal: Goal, files: dict[str, str] | None = None) -> None:
+        """`files` are the editable files as a recorded run found them; without them, as they are on disk."""
+        self.site, self.goal = site, goal
+        self.repository = Repository(site.folder)
+        self.scratch = Scratch(self.repository)
+        self.turns = Turns()  # so that one track's jobs do not disturb another's timing
+        self._executors: list[Executor] = []
+        try:
+            self.snapshot = Snapshot.take(site.folder, self.scratch.path)
+            recorded = encoded(files or {})
+            reach = Reach(self.snapshot.files | set(recorded), lambda path: self.read(recorded, path))
+            self.scopes = {
+                name: Scope(track, site.goal_path, self.snapshot, reach)
+                for name, track in goal.tracks.items()
+            }
+            self._refuse_sharing()
+            on_disk = self._owned_files()
+        except BaseException:
+            self.close()
+            raise
+        self.files = on_disk if files is None else files
+        differing = {path: text for path, text in self.files.items() if on_disk.get(path) != text}
+        self.start: Changes = encoded(differing) | dict.fromkeys(on_disk.keys() - self.files.keys())
+
+    def _refuse_sharing(self) -> None:
+        owners: dict[str, str] = {}
+        for name, scope in self.scopes.items():
+            for path in scope.editable:
+                if owners.setdefault(path, name) != name:
+                    raise InputError(f"Tracks {owners[path]} and {name} may not both edit {path}.")
+
+    def _owned_files(self) -> dict[str, str]:
+        scopes = self.scopes.values()
+        paths = {path for scope in scopes for path in scope.editable}
+        paths |= {path for path in self.snapshot.files if any(s.regression.fullmatch(path) for s in scopes)}
+        present = {path: file for path in sorted(paths) if (file := self.snapshot.path(path))}
+        if sum(file.stat().st_size for file in present.values()) > MAX_EDITABLE_BYTES:
+            raise InputError(f"The editable files exceed {MAX_EDITABLE_BYTES:,} bytes. Narrow `Editable`.")
+        texts = {path: _text(file.read_bytes()) for path, file in present.items()}
+        return {path: text for path, text in texts.items() if text is not None}
+
+    def read(self, tree: Changes, path: str) -> bytes | None:
+        if path in tree:
+            return tree[path]
+        file = self.snapshot.path(path)
+        return file.read_bytes() if file and file.is_file() else None
+
+    def inputs(self) -> dict[str, str]:
+        """Hashes of the evaluators' files and data."""
+        hashes = {}
+        for path in sorted({path for scope in self.scopes.values() for path in scope.evaluator_files}):
+            if (file := self.snapshot.path(path)) and file.is_file():
+                with file.open("rb") as stream:
+                    hashes[path] = hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashes
+
+    def changed_inputs(self, recorded: dict[str, str]) -> list[str]:
+        return sorted({path for path, _ in self.inputs().items() ^ recorded.items()})
+
+    def tracks(self, names: Sequence[str]) -> list[Track]:
+        if unknown := set(names) - self.goal.tracks.keys():
+            raise InputError(
+                f"There is no track {min(unknown)}. The goal has: {', '.join(self.goal.tracks)}."
+            )
+        return [track for name, track in self.goal.tracks.items() if not names or name in names]
+
+    def executor(self, track: Track, offline: bool) -> Executor:
+        grants = Grants(
+            network=track.network and not offline,
+            environment=() if track.network and offline else track.environment,
+            paths=track.paths,
+            memory=track.memory,
+            python=track.python,
+            confined=self.site.confined,
+        )
+        scratch = Path(tempfile.mkdtemp(dir=self.scratch.path))
+        if self.site.ray:
+            from agent.sandbox.ray import RayExecutor
+
+            self._executors.append(RayExecutor(self.snapshot, grants, scratch, self.site.ray))
+        else:
+            self._executors.append(LocalExecutor(self.snapshot, grants, scratch))
+        return self._executors[-1]
+
+    def without_paths(self, text: str) -> str:
+        """For the journal, which names no place on this machine."""
+        for path, name in ((self.scratch.path, "<scratch>"), (self.repository.top, "."), (Path.home(), "~")):
+            text = text.replace(str(path), name) if path.name else text
+        return text
+
+    def end_jobs(self) -> None:
+        while self._executors:
+            self._executors.pop().close()
+
+    def close(self) -> None:
+        self.end_jobs()
+        self.scratch.close()
+
+
+def _text(content: bytes) -> str | None:
+    """None for a binary file, which no patch can touch."""
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None

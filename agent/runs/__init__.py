@@ -1,0 +1,1 @@
+"""A whole run: starting, resuming, replaying, previewing and applying it."""

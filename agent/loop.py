@@ -102,8 +102,8 @@ def decide(run: Run, draft: Draft) -> Draft:
 
 def record(run: Run, draft: Draft) -> None:
     """5. Commit, revert what was dropped, and append the event that every other file is drawn from."""
-    commits = ledger.commit(run.workspace, draft)
-    attempt = draft.event(run.workspace.head, commits)
+    commits = ledger.commit(run.branch, draft)
+    attempt = draft.event(run.branch.head, commits)
     run.journal.append(attempt.model_copy(update={"evaluator_cost_usd": draft.lab.bench.take_cost()}))
     run.catch_up()
     if run.replay:

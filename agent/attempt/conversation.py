@@ -7,7 +7,8 @@ from agent.edits.reply import Proposal
 from agent.errors import UnusableReply
 from agent.journal.events import Settings
 from agent.models.base import Message, Request
-from agent.prompting.briefing import Brief, read_more
+from agent.prompting.briefing import Brief
+from agent.prompting.excerpts import read_more
 from agent.prompting.prompts import Prompts
 from agent.views.text import clip
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from agent.attempt.draft import Draft
+from agent.attempt.tampering import refuse_tampering
 from agent.edits.diff import only_seeds
 from agent.edits.patch import Patched, apply_edits
 from agent.edits.reply import Proposal, parse_reply
@@ -12,7 +13,7 @@ from agent.errors import UnusableReply
 from agent.journal.events import Amendment
 from agent.models.base import Reply
 from agent.project.scope import REGRESSION_DIR, identifier
-from agent.prompting.briefing import with_rows
+from agent.prompting.cited_rows import with_rows
 
 UNFINISHED = {
     "truncated": "The reply was truncated at the output limit, so none of it counts. Be briefer.",
@@ -48,7 +49,7 @@ def lay_out(draft: Draft) -> None:
     if not draft.code:
         raise UnusableReply("The patch only restores the kept code.")
     draft.warnings += patched.warnings
-    draft.lab.bench.scope.refuse_reaching(draft.patch)
+    refuse_tampering(draft.lab.bench.scope, draft.patch)
     round = draft.lab.dropped.get(draft.lab.bench.identity(draft.tree), draft.key.round)
     if round < draft.key.round:
         raise UnusableReply(f"Round {round} tried exactly this change, and it was dropped. Try another.")

@@ -96,7 +96,8 @@ def check(
     folder: Path, goal: str, goal_only: bool, model: str | None, unconfined: bool, as_json: bool
 ) -> None:
     """Show how the goal was read, and try it in the sandbox. Calls no model: --model only prices a round."""
-    from agent.project.project import Project, Site
+    from agent.project.project import Project
+    from agent.project.site import Site
     from agent.runs import preview
     from agent.runs.connection import Connection
     from agent.views.check import check_lines

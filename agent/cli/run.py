@@ -66,7 +66,7 @@ def price(text: str) -> tuple[float, float]:
 def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve the code that research.md names. With no model, replay the bundled study."""
     from agent.journal.events import Settings
-    from agent.project.project import Site
+    from agent.project.site import Site
     from agent.runs import bundled
     from agent.runs.connection import Connection
     from agent.runs.session import Order
@@ -118,7 +118,7 @@ def _dry_run(order: "Order") -> None:
 
 def _play(order: "Order", as_json: bool) -> None:
     from agent.loop import research
-    from agent.runs.session import open_run
+    from agent.runs.opening import open_run
     from agent.views.summary import summary
 
     with open_run(order, common.console(stderr=as_json)) as opened:
@@ -136,7 +136,7 @@ def _play(order: "Order", as_json: bool) -> None:
 def review(name: str | None, folder: Path, unconfined: bool) -> None:
     """Decide on a patch that waits for you, then go on with its run."""
     from agent.journal.events import Settings
-    from agent.project.project import Site
+    from agent.project.site import Site
     from agent.runs.connection import Connection
     from agent.runs.session import Order
 
@@ -157,7 +157,7 @@ def review(name: str | None, folder: Path, unconfined: bool) -> None:
 def apply(name: str | None, folder: Path, rounds: tuple[int, ...], squash: bool, unconfined: bool) -> None:
     """Commit a run's kept patches, with their tests, to your branch."""
     from agent.journal.store import load_record
-    from agent.project.project import Site
+    from agent.project.site import Site
     from agent.runs.apply import apply as bring_home
 
     record = load_record(common.find_run(folder, name))

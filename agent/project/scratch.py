@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from agent.project.workspace import Repository
+from agent.project.repository import Repository
 
 PREFIX = "autoresearch-"
 

@@ -12,9 +12,10 @@ from agent.journal.events import AttemptFinished
 from agent.journal.record import Record
 from agent.lab.baseline import failing_tests, measure_ending
 from agent.lab.bench import Bench
-from agent.project.project import Project, Site
+from agent.project.project import Project
+from agent.project.repository import commit_with
+from agent.project.site import Site
 from agent.project.trees import Conflict, encoded, holds, merge
-from agent.project.workspace import commit_with
 from agent.sandbox.base import Changes
 from agent.views.text import clip, estimate, number, one_line, plain
 

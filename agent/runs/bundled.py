@@ -8,8 +8,8 @@ import git
 
 from agent.errors import InputError
 from agent.journal.store import EVENTS, load_record
-from agent.project.project import Site
-from agent.project.workspace import unattended
+from agent.project.repository import unattended
+from agent.project.site import Site
 from agent.resources import BUNDLE
 from agent.runs.run import frozen_changes
 

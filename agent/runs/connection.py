@@ -1,5 +1,6 @@
 """How a run reaches its model. Addresses and shell lines stay in git's folder, out of the journal."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from agent.errors import InputError
 from agent.models import open_model
 from agent.models.base import Model, Options, Usage
 from agent.models.prices import price_of
+from agent.project.repository import Repository
 from agent.schema import Value
 
 
@@ -48,17 +50,13 @@ class Connection(Value):
             )
         return model
 
-
-class Private(Value):
-    """What a continuation needs, and the journal must not hold."""
-
-    connection: Connection
-
     @classmethod
-    def load(cls, file: Path) -> "Private | None":
-        return cls.model_validate_json(file.read_bytes()) if file.exists() else None
+    def load(cls, repository: Repository, run: str) -> "Connection":
+        """Empty for a run that was made in another clone."""
+        file = repository.private / f"{run}.json"
+        return cls(**json.loads(file.read_bytes())["connection"]) if file.exists() else cls()
 
-    def save(self, file: Path) -> None:
-        partial = file.with_suffix(".partial")
-        partial.write_text(self.model_dump_json(), encoding="utf-8")
-        partial.replace(file)
+    def save(self, repository: Repository, run: str) -> None:
+        partial = repository.private / f"{run}.partial"
+        partial.write_text(json.dumps({"connection": self.model_dump()}), encoding="utf-8")
+        partial.replace(repository.private / f"{run}.json")

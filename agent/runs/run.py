@@ -16,9 +16,9 @@ from agent.journal.store import Journal
 from agent.lab.baseline import measure_ending
 from agent.lab.lab import Lab
 from agent.models.base import Key
+from agent.project.branch import Branch
 from agent.project.project import Project
 from agent.project.trees import encoded
-from agent.project.workspace import Workspace
 from agent.prompting.prompts import Prompts
 from agent.runs.replay import Replay
 from agent.sandbox.base import Changes
@@ -42,7 +42,7 @@ def frozen_changes(old: Goal, new: Goal) -> list[str]:
 class Run:
     project: Project
     journal: Journal
-    workspace: Workspace
+    branch: Branch
     labs: dict[str, Lab]
     prompts: Prompts
     caller: Caller

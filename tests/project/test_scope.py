@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from agent.attempt.tampering import refuse_tampering
 from agent.errors import InputError, UnusableReply
 from agent.lab.bench import Bench
-from agent.project.project import Project, Site
+from agent.project.project import Project
+from agent.project.site import Site
 from agent.project.trees import Patch
 
 ROWS = "text,label\n" + "".join(f"ticket {n},{'billing' if n % 2 else 'bugs'}\n" for n in range(40))
@@ -54,7 +56,7 @@ def openable(project, *paths):
 
 
 def offer(scope, path, text):
-    scope.refuse_reaching(Patch({path: scope.reach.read(path)}, {path: text.encode()}))
+    refuse_tampering(scope, Patch({path: scope.reach.read(path)}, {path: text.encode()}))
 
 
 @pytest.mark.parametrize(

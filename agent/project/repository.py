@@ -1,4 +1,4 @@
-"""The run's branch, in a worktree of its own. It is a ledger only: no code runs there."""
+"""The user's git repository, and how a run calls git in it."""
 
 import contextlib
 import fcntl
@@ -12,7 +12,6 @@ from pathlib import Path
 import git
 
 from agent.errors import InputError
-from agent.sandbox.base import Changes
 
 AUTHOR = {"name": "autoresearch", "email": "autoresearch@invalid"}
 UNATTENDED = (
@@ -89,42 +88,3 @@ class Repository:
         shutil.rmtree(self.private.parent / "worktrees" / name, ignore_errors=True)
         with contextlib.suppress(OSError):
             (self.private.parent / "worktrees").rmdir()
-
-
-class Workspace:
-    def __init__(self, repository: Repository, path: Path, branch: str, start: str) -> None:
-        """Puts `branch` at `start`. Files are checked out only as commits touch them."""
-        self.repository, self.path = repository, path
-        (repository.private.parent / "refs/heads" / f"{branch}.lock").unlink(missing_ok=True)
-        with repository.locked():
-            repository.git.worktree("add", "--no-checkout", "-B", branch, str(path), start)
-        self.git = unattended(path)
-        self.git.read_tree("HEAD")
-        self.head = start
-
-    def commit(self, changes: Changes, message: str) -> str:
-        names = [self.repository.prefix + name for name in changes]
-        self.git.checkout_index("--force", "--quiet", "--", *names, with_exceptions=False)
-        for name, content in zip(names, changes.values(), strict=True):
-            file = self.path / name
-            if content is None or file.is_symlink():
-                file.unlink(missing_ok=True)
-            if content is not None:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-        self.git.update_index("--add", "--remove", "--replace", "--", *names)
-        commit_with(self.git, message, "--allow-empty")
-        return self._moved()
-
-    def revert(self, commits: list[str]) -> None:
-        """Takes back the newest commits, which cannot conflict."""
-        self.git.revert("--no-edit", *reversed(commits))
-        self._moved()
-
-    def rewind(self, head: str) -> None:
-        """Drops the commits of an attempt that was cut short, which may be a loss not yet reverted."""
-        self.git.update_ref("HEAD", head, with_exceptions=False)
-
-    def _moved(self) -> str:
-        self.head = str(self.git.rev_parse("HEAD"))
-        return self.head

@@ -4,6 +4,7 @@ import json
 
 from agent.attempt.draft import Draft
 from agent.evaluation.base import SCRIPTS, printed
+from agent.evaluation.results import Case
 from agent.sandbox.base import Job
 from agent.views.text import clip
 
@@ -15,8 +16,7 @@ def analyse(draft: Draft) -> None:
     """The script gets only what a prompt could show. No train row counts as unseen afterwards."""
     if not (draft.proposal.analysis and draft.lab.may_analyse and draft.train):
         return
-    shown = {"id", "score", "passed", "tags", "detail"}
-    cases = [case.model_dump(include=shown) | {"row": json.loads(case.input)} for case in draft.train.cases]
+    cases = [_visible(case) for case in draft.train.cases]
     bench = draft.lab.bench
     job = Job(
         script=SCRIPTS / "analyse.py",
@@ -30,3 +30,8 @@ def analyse(draft: Draft) -> None:
     outcome = bench.executor.run(job)
     draft.findings = clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), LONGEST_FINDINGS)
     draft.shown.update(case.id for case in draft.train.cases)
+
+
+def _visible(case: Case) -> dict[str, object]:
+    fields = {name: getattr(case, name) for name in ("id", "score", "passed", "tags", "detail")}
+    return fields | {"row": json.loads(case.input)}

@@ -1,15 +1,27 @@
-"""The evaluator seam, and what its two kinds share."""
+"""The evaluator seam, and what its forms share."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from agent.errors import EvaluationFailed
 from agent.evaluation.results import DataCard, Measurement, Split
+from agent.goal.model import Track
 from agent.sandbox.base import Executor, Job, Outcome
 
 SCRIPTS = Path(__file__).parent / "scripts"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What an evaluator is made from."""
+
+    track: Track
+    executor: Executor
+    folder: Path  # the goal's
+    program: str  # the first editable file
+    trusted: Job  # for generators and scorers: the starting code, with nothing hidden
 
 
 class Evaluator(Protocol):
@@ -23,6 +35,10 @@ class Evaluator(Protocol):
 
 class LimitExceeded(EvaluationFailed):
     """The sandbox ended the job. Unlike a typo, this earns no repair turn."""
+
+
+class RaisedOnEveryRow(EvaluationFailed):
+    """At the baseline, this is nearly always a function that expects another argument."""
 
 
 def printed(outcome: Outcome) -> str:

@@ -1,5 +1,6 @@
 """What one run of an evaluator gives."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agent.schema import Value
@@ -7,13 +8,16 @@ from agent.schema import Value
 Split = Literal["train", "gate", "test"]
 
 
-class Case(Value):
+@dataclass(slots=True)
+class Case:
+    """Not a Value: a measurement holds one for each row, so it must be small and quick to make."""
+
     id: str
     score: float
     passed: bool | None = None  # None where the score is a quantity with no pass mark
     tags: tuple[str, ...] = ()
     detail: str = ""
-    values: dict[str, float] = {}  # this case's share of each metric that is a mean over cases
+    values: dict[str, float] = field(default_factory=dict)  # its share of each metric that is a mean
     split: Split = "train"
     input: str = ""  # what the candidate was given; train only
     raised: bool = False  # the candidate raised an exception on this row

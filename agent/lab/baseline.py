@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from agent.errors import EvaluationFailed, InputError
 from agent.evaluation.base import printed
@@ -31,10 +32,7 @@ def train_state(train: Measurement, first: Collection[str] = ()) -> TrainState:
         cases=len(train.cases),
         failing=len(failing),
         tags=dict(tags.most_common(COMMONEST_TAGS)),
-        hard_cases=tuple(
-            case.model_copy(update={"input": clip(case.input), "detail": clip(case.detail)})
-            for case in hardest
-        ),
+        hard_cases=tuple(replace(case, input=clip(case.input), detail=clip(case.detail)) for case in hardest),
     )
 
 

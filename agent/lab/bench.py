@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from agent.evaluation.base import Evaluator
-from agent.evaluation.command import CommandEvaluator
-from agent.evaluation.function import FunctionEvaluator
+from agent.evaluation.base import Setup
+from agent.evaluation.forms import open_evaluator
 from agent.evaluation.regression import Result, run_tests
 from agent.evaluation.results import Measurement, Split
 from agent.goal.model import Track
@@ -45,13 +44,9 @@ class Bench:
         self._cost_usd = 0.0
         self._known: OrderedDict[tuple[str, Split], Measurement] = OrderedDict()
         self._lock = threading.Lock()
-        self.evaluator = self._evaluator()
-
-    def _evaluator(self) -> Evaluator:
-        if self.track.evaluator:
-            return CommandEvaluator(self.track, self.executor, min(self.scope.editable))
-        trusted = Job(changes=self.project.start, timeout=FIRST_TIMEOUT, cache="scorer")
-        return FunctionEvaluator(self.track, self.executor, self.project.site.folder, trusted)
+        trusted = Job(changes=project.start, timeout=FIRST_TIMEOUT, cache="scorer")
+        setup = Setup(track, self.executor, project.site.folder, min(self.scope.editable), trusted)
+        self.evaluator = open_evaluator(setup)
 
     def settle(self, seconds: float, noisy: bool) -> None:
         """Takes in what the baseline showed."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from agent.evaluation.results import Case
@@ -141,7 +141,7 @@ class Entry:
         hard_cases = self.train.hard_cases[:CASES_SHOWN] if self.train else ()
         return self.attempt.model_dump(mode="json", exclude={"type"}) | {
             "round_before": [entry.brief for entry in self.previous],
-            "still_failing": [case.model_dump(mode="json") for case in hard_cases],
+            "still_failing": [asdict(case) for case in hard_cases],
             "calls": [call.model_dump(mode="json", exclude={"type"}) for call in self.calls],
             "reviews": [review.model_dump(mode="json", exclude={"type"}) for review in self.reviews],
         }

@@ -8,7 +8,8 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from agent.errors import EvaluationFailed
-from agent.evaluation.function import FunctionEvaluator
+from agent.evaluation.base import Setup
+from agent.evaluation.forms import open_evaluator
 from agent.evaluation.results import Case, Measurement, Split
 from agent.goal.model import Track
 from agent.project.reach import Reach
@@ -30,7 +31,9 @@ def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
     reach = Reach(snapshot.files, lambda path: (task.folder / path).read_bytes())
     secret = Scope(task.track, "research.md", snapshot, reach).secret
     with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
-        evaluator = FunctionEvaluator(task.track, executor, task.folder, trusted=Job(cache="trusted"))
+        evaluator = open_evaluator(
+            Setup(task.track, executor, task.folder, task.candidate, Job(cache="trusted"))
+        )
 
         def measure(code: str, split: Split) -> Measurement:
             job = Job(changes={task.candidate: code.encode()}, hidden=secret, timeout=TIMEOUT, cache=split)

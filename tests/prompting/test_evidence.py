@@ -17,7 +17,7 @@ def test_a_rare_cluster_is_shown_beside_a_large_one_with_a_few_passing_cases():
     chosen = choose(failing(500, "common") + failing(1, "rare") + passing, 1, "salt", set(), None)
     assert chosen.tags == [("common", 500), ("rare", 1)]
     assert "rare0" in ids(chosen.failing)
-    assert (len(set(ids(chosen.failing))), len(chosen.passing)) == (60, 12)
+    assert (len(set(ids(chosen.failing))), len(chosen.passing)) == (60, 20)
 
 
 def test_the_choice_depends_on_the_salt_and_not_on_the_order_of_the_cases():

@@ -49,7 +49,7 @@ def change(before, after, spread=0.0):
 
 
 def train_state(failing, detail="expected other, got billing"):
-    case = Case(id="t17", score=0, tags=("negation",), detail=detail, input='{"text": "我不要退款"}')
+    case = Case(id="t17", score=0.0, tags=("negation",), detail=detail, input='{"text": "我不要退款"}')
     tags = {"negation": failing // 2, "chinese": failing // 3, "typo": min(failing, 9)}
     return ev.TrainState(metrics={}, cases=200, failing=failing, tags=tags, hard_cases=(case,) * 3)
 
@@ -190,7 +190,7 @@ def hostile(run_dir):
     texts = {"references": {HOSTILE: 0.7}, "definitions": {HOSTILE: HOSTILE}, "out_of_scope": (HOSTILE,)}
     script = Script(run_dir, TICKETS.model_copy(update=texts), title=HOSTILE)
     script.baseline(0.5)
-    case = Case(id=HOSTILE, score=0, tags=(HOSTILE,), detail=HOSTILE, input=HOSTILE)
+    case = Case(id=HOSTILE, score=0.0, tags=(HOSTILE,), detail=HOSTILE, input=HOSTILE)
     script.attempt(
         "keep",
         0.6,

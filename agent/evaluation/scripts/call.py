@@ -56,6 +56,9 @@ def plain(value: Any) -> Any:
     raise TypeError(f"the function returned a {type(value).__name__}, which is not JSON data")
 
 
+encode = json.JSONEncoder(default=plain).encode
+
+
 def user_traceback(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals is globals():
@@ -77,10 +80,10 @@ def predict_row(function: Callable[..., Any], row: Any, waits: tuple[float, ...]
         value = function(row)
         if isinstance(value, Awaitable):
             value = importlib.import_module("asyncio").run(value)
-        return json.dumps({"value": value}, default=plain)
+        return encode({"value": value})
     except Exception as error:
         if waits is None or not is_transient(error):
-            return json.dumps({"error": user_traceback(error)})
+            return encode({"error": user_traceback(error)})
         if not waits:
             raise
         time.sleep(waits[0])
@@ -97,9 +100,9 @@ def run(mode: str, function: Callable[..., Any], data: Any) -> str:
             answers = pool.map(lambda row: predict_row(function, row, TRANSIENT_WAITS), data)
             return "[" + ",".join(answers) + "]"
     if mode == "score":
-        return json.dumps([function(row, value) for row, value in zip(*data)], default=plain)  # noqa: B905
+        return encode(list(map(function, *data)))
     value = function(data)
-    return json.dumps(list(value) if mode == "generate" else value, default=plain)
+    return encode(list(value) if mode == "generate" else value)
 
 
 def main(mode: str, target: str) -> None:

@@ -5,22 +5,24 @@ import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from agent.errors import EvaluationFailed, InputError
-from agent.evaluation.base import call, printed
-from agent.evaluation.datasets import label_fields, read_rows, row_ids, same_label, split_rows
+from agent.evaluation.base import RaisedOnEveryRow, Setup, call, printed
+from agent.evaluation.datasets import Row, label_fields, read_rows, row_ids, same_label, split_rows
 from agent.evaluation.results import Case, DataCard, Measurement, Split
 from agent.goal.model import Track
-from agent.sandbox.base import Executor, Job
+from agent.sandbox.base import Job
 
-Row = dict[str, Any]
+NUMBER = (int, float)
 SPLITS: tuple[Split, ...] = ("train", "gate", "test")
 
 
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def fits(track: Track) -> bool:
+    return not track.evaluator
 
 
 def _text(value: object) -> str:
@@ -42,9 +44,9 @@ class FunctionEvaluator:
     held_out = True
     labels_isolated = True
 
-    def __init__(self, track: Track, executor: Executor, folder: Path, trusted: Job) -> None:
-        """`trusted` runs the generator and the scorer: on the starting code, with nothing hidden."""
-        self.track, self.executor, self.folder, self.trusted = track, executor, folder, trusted
+    def __init__(self, setup: Setup) -> None:
+        track = self.track = setup.track
+        self.executor, self.folder, self.trusted = setup.executor, setup.folder, setup.trusted
         splits = self._load()
         self.labels = label_fields([row for rows in splits.values() for row in rows], track.labels)
         if not track.scorer and len(self.labels) > 1:
@@ -95,54 +97,50 @@ class FunctionEvaluator:
         if not whole or not all(isinstance(answer, dict) for answer in answers):
             raise EvaluationFailed(f"{function} did not answer every row", printed(outcome))
         if all("error" in answer for answer in answers):
-            raise EvaluationFailed(f"{function} raised an exception on every row", str(answers[0]["error"]))
-        scores = self._score(rows, [answer.get("value") for answer in answers])
+            raise RaisedOnEveryRow(f"{function} raised an exception on every row", str(answers[0]["error"]))
+        scores = self._score(rows, [answer.get("value") for answer in answers], explain=split == "train")
         cases = tuple(
             self._case(split, *parts) for parts in zip(rows.ids, rows.inputs, answers, scores, strict=True)
         )
         return Measurement(metrics=self._means(cases), cases=cases, seconds=outcome.seconds)
 
-    def _score(self, rows: Rows, predictions: list[Any]) -> list[Any]:
+    def _score(self, rows: Rows, predictions: list[Any], explain: bool) -> list[Any]:
         if self.track.scorer:
             data = b"[%b,%b]" % (rows.labelled, json.dumps(predictions).encode())
             return list(call(self.executor, self.trusted, "score", self.track.scorer, data)[0])
-        return [
-            {self.track.metric: True, "detail": f"rightly {as_json(expected)}"}
-            if same_label(expected, predicted)
-            else {
-                self.track.metric: False,
-                "tags": [f"expected {expected}"[:60]],
-                "detail": f"expected {as_json(expected)}, got {as_json(predicted)}",
-            }
-            for expected, predicted in zip(rows.expected, predictions, strict=True)
-        ]
+        return list(map(self._explained if explain else same_label, rows.expected, predictions))
+
+    def _explained(self, expected: Any, predicted: Any) -> dict[str, Any]:
+        if same_label(expected, predicted):
+            return {self.track.metric: True, "detail": f"rightly {as_json(expected)}"}
+        return {
+            self.track.metric: False,
+            "tags": [f"expected {expected}"[:60]],
+            "detail": f"expected {as_json(expected)}, got {as_json(predicted)}",
+        }
 
     def _case(self, split: Split, row_id: str, row: str, answer: Row, scored: Any) -> Case:
+        """Only a train case is ever shown, so the others hold figures alone."""
         metric = self.track.metric
         scored = scored if isinstance(scored, dict) else {metric: scored}
-        values = {k: float(v) for k, v in scored.items() if isinstance(v, int | float) and k != "passed"}
+        values = {k: float(v) for k, v in scored.items() if isinstance(v, NUMBER) and k != "passed"}
         if metric not in values or not all(map(math.isfinite, values.values())):
             reason = f"the scorer gave no finite {metric} for a row (it gave: {', '.join(scored)})"
             raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
         score, raised = values[metric], "error" in answer
-        has_pass_mark = self.track.sign > 0 and 0 <= score <= 1
+        has_pass_mark = self.track.direction == "maximize" and 0 <= score <= 1
         passed = scored.get("passed", score == 1 if has_pass_mark else None)
         tags = scored.get("tags") or []
         if not isinstance(tags, list) or passed not in (True, False, None):
             reason = "the scorer must give `tags` as a list, and `passed` as true or false"
             raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
-        detail = f"{scored.get('detail', '')}\n{answer.get('error', '')}".strip()
-        return Case(
-            id=row_id,
-            score=score,
-            passed=passed,
-            tags=tuple(map(_text, [*tags, "raised"] if raised else tags)),
-            detail=_text(detail) if split == "train" else "",
-            values=values,
-            split=split,
-            input=row if split == "train" else "",
-            raised=raised,
-        )
+        passed = None if passed is None else bool(passed)
+        case = Case(row_id, score, passed, values=values, split=split, raised=raised)
+        if split == "train":
+            case.tags = tuple(map(_text, [*tags, "raised"] if raised else tags))
+            case.detail = _text(f"{scored.get('detail', '')}\n{answer.get('error', '')}".strip())
+            case.input = row
+        return case
 
     def _means(self, cases: tuple[Case, ...]) -> dict[str, float]:
         columns = defaultdict(list)
@@ -155,3 +153,6 @@ class FunctionEvaluator:
             name: math.fsum(values) / (1 if name == "cost_usd" else len(values))
             for name, values in columns.items()
         }
+
+
+create = FunctionEvaluator

@@ -47,20 +47,39 @@ def read_rows(path: Path, name: str, labels: Sequence[str]) -> list[Row]:
 
 
 def _json_rows(text: str, name: str) -> Iterator[Row]:
-    """Objects that follow one another, or one array of them."""
-    decoder, start = json.JSONDecoder(), 0
-    while content := _CONTENT.search(text, start):
-        try:
-            value, start = decoder.raw_decode(text, content.start())
-        except json.JSONDecodeError as error:
-            raise InputError(f"{name}, line {error.lineno}: this is not valid JSON ({error.msg}).") from error
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} holds a value that is too long or too deeply nested.") from error
-        for row in value if isinstance(value, list) else [value]:
+    try:
+        for start, row in _json_values(text):
             if not isinstance(row, dict):
-                line = text.count("\n", 0, content.start()) + 1
+                line = text.count("\n", 0, start) + 1
                 raise InputError(f'{name}, line {line}: each row must be an object, such as {{"text": "…"}}.')
             yield row
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {error.lineno}: this is not valid JSON ({error.msg}).") from error
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{name} holds a value that is too long or too deeply nested.") from error
+
+
+def _json_values(text: str) -> Iterator[tuple[int, Any]]:
+    """Values that follow one another, with their offsets. An array gives its items, one at a time."""
+    decoder, end, in_array = json.JSONDecoder(), 0, False
+    while (start := _past_space(text, end)) < len(text) or in_array:
+        if not in_array and text[start] == "[":
+            end = _past_space(text, start + 1)
+            in_array = not text.startswith("]", end)
+            end += not in_array
+            continue
+        value, end = decoder.raw_decode(text, start)
+        yield start, value
+        if in_array:
+            end = _past_space(text, end)
+            if not text.startswith((",", "]"), end):
+                raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
+            in_array, end = text[end] == ",", end + 1
+
+
+def _past_space(text: str, start: int) -> int:
+    content = _CONTENT.search(text, start)
+    return content.start() if content else len(text)
 
 
 def _table_rows(text: str, name: str, labels: Sequence[str]) -> Iterator[Row]:

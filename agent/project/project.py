@@ -17,7 +17,7 @@ from agent.sandbox.base import Changes, Executor, Grants
 from agent.sandbox.local import LocalExecutor, Turns
 from agent.sandbox.snapshot import Snapshot
 
-MAX_EDITABLE_BYTES = 50_000_000
+MAX_SOURCE_BYTES = 200_000_000  # for one file of code that the evaluator or the editable files use
 
 
 class Project:
@@ -53,12 +53,8 @@ class Project:
                     raise InputError(f"Tracks {owners[path]} and {name} may not both edit {path}.")
 
     def _owned_files(self) -> dict[str, str]:
-        scopes = self.scopes.values()
-        paths = {path for scope in scopes for path in scope.editable}
-        paths |= {path for path in self.snapshot.files if any(s.regression.fullmatch(path) for s in scopes)}
+        paths = {path for scope in self.scopes.values() for path in scope.owned}
         present = {path: file for path in sorted(paths) if (file := self.snapshot.path(path))}
-        if sum(file.stat().st_size for file in present.values()) > MAX_EDITABLE_BYTES:
-            raise InputError(f"The editable files exceed {MAX_EDITABLE_BYTES:,} bytes. Narrow `Editable`.")
         texts = {path: _text(file.read_bytes()) for path, file in present.items()}
         return {path: text for path, text in texts.items() if text is not None}
 
@@ -66,7 +62,11 @@ class Project:
         if path in tree:
             return tree[path]
         file = self.snapshot.path(path)
-        return file.read_bytes() if file and file.is_file() else None
+        if not (file and file.is_file()):
+            return None
+        if file.stat().st_size > MAX_SOURCE_BYTES:
+            raise InputError(f"{path} exceeds {MAX_SOURCE_BYTES:,} bytes, the limit for a file of code.")
+        return file.read_bytes()
 
     def inputs(self) -> dict[str, str]:
         """Hashes of the evaluators' files and data."""

@@ -16,6 +16,7 @@ from agent.project.shell_line import BUILD_FILE, held_out_by, judges_in, outputs
 from agent.sandbox.snapshot import Snapshot, is_private
 
 REGRESSION_DIR = "tests/regression"
+MAX_EDITABLE_BYTES = 50_000_000
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$|pytest\.ini$)|_test\.\w+$|\.test\.\w+$")
 TABLE = re.compile(r"\.(jsonl|ndjson|csv|tsv|parquet)$")
 
@@ -51,6 +52,9 @@ class Scope:
                 "Name the files to improve under `## Editable`. Links, files in submodules, and the "
                 "evaluator, its data or tests where only a pattern covers them, are left out."
             )
+        self.owned = self.editable | set(filter(self.regression.fullmatch, snapshot.files))
+        if sum(file.stat().st_size for file in map(snapshot.path, self.owned) if file) > MAX_EDITABLE_BYTES:
+            raise InputError(f"The editable files exceed {MAX_EDITABLE_BYTES:,} bytes. Narrow `Editable`.")
         entry = {file_of(track.function)} if track.function else set()
         if not entry <= reach.files:
             raise InputError(f"Function is {track.function}, but there is no file {entry.pop()}.")

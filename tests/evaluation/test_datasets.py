@@ -150,3 +150,15 @@ def test_ids_are_always_unique(ids):
 )
 def test_a_tables_text_equals_the_value_it_stands_for(expected, predicted, same):
     assert same_label(expected, predicted) is same
+
+
+@settings(derandomize=True, database=None)
+@given(st.lists(st.dictionaries(st.text(), st.lists(st.text())), min_size=1), st.sampled_from([None, 1]))
+def test_an_array_is_read_as_json_reads_it(tmp_path_factory, rows, indent):
+    assert read(tmp_path_factory.getbasetemp(), "a.json", f"[ ] {json.dumps(rows, indent=indent)}") == rows
+
+
+@pytest.mark.parametrize("text", ["[", "[{}", "[{},", "[{},]", "[{} {}]", "[,{}]", "[{}]]"])
+def test_a_broken_array_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"line 1.*not valid JSON"):
+        read(tmp_path, "a.json", text)

@@ -1,5 +1,7 @@
 """Setting a goal up, trying it, and being told plainly what is wrong."""
 
+import os
+import resource
 import subprocess
 import sys
 
@@ -115,3 +117,24 @@ def test_a_repository_with_a_submodule_and_uncommitted_work_runs_twice_at_once(t
     assert project.state() == before and project.leftovers() == []
     compared = project.cli("compare").out
     assert len({summary["run"] for summary in summaries if summary["run"] in compared}) == 2
+
+
+def with_little_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (1_500_000 * 1024,) * 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+@pytest.mark.parametrize(
+    ("name", "words"), [("knob.py", "Narrow `Editable`"), ("evaluate.py", "limit for a file of code")]
+)
+def test_a_huge_source_file_is_refused_unread(project, name, words):
+    project.git("rm", "-q", "--cached", name)
+    os.truncate(project.folder / name, 2 << 30)
+    assert words in project.cli("check", code=2, preexec_fn=with_little_memory).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_an_array_of_millions_of_rows_is_refused_in_little_memory(tmp_path):
+    project = Project(tmp_path, router(dataset="many.json"))
+    project.write({"many.json": "[" + '{"queue":[]},' * 8_000_000 + "{}]"})
+    assert "more than 1,000,000 rows" in project.cli("check", code=2, preexec_fn=with_little_memory).err

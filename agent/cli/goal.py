@@ -58,7 +58,9 @@ def init(folder: Path, yes: bool, force: bool, **flags: Any) -> None:
     """Look at the repository, ask a few questions, and write research.md."""
     from agent.goal.init import complete, render, suggest
     from agent.goal.reader import parse_goal
+    from agent.project.repository import Repository
 
+    Repository(folder)  # refuses a folder outside git, before any question
     file = folder / "research.md"
     if file.exists() and not force:
         raise InputError(f"{file} exists. Edit it, or add --force to replace it.")

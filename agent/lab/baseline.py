@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from agent.errors import EvaluationFailed, InputError
-from agent.evaluation.base import printed
+from agent.evaluation.base import RaisedOnEveryRow, printed
 from agent.evaluation.results import Measurement
 from agent.gate.final import measure_final
 from agent.gate.trial import Measure, calibrate
@@ -16,6 +16,8 @@ from agent.views.text import clip
 
 HARD_CASES = 3
 COMMONEST_TAGS = 30
+ROW_HINT = 'The function gets one argument: the whole row as a dict, without its labels, as in row["text"]. '
+HIDDEN_HINT = "The dataset, its copies and the scorer are hidden from Tests: leave out tests that read them. "
 SANDBOX_HINT = (
     "It runs in a sandbox with no network, no variables of yours and no files from outside the project. "
     "`Network`, `Environment`, `Paths` and `Python` in the goal file grant more."
@@ -61,11 +63,13 @@ def measure_baseline(bench: Bench) -> BaselineMeasured:
         train = bench.known(tree, "train")
     except EvaluationFailed as failure:
         report = f"The starting code cannot be evaluated: {failure.reason}.\n{clip(failure.output)}"
-        raise InputError(f"{report.strip()}\n\n{SANDBOX_HINT}") from None
+        hint = ROW_HINT if isinstance(failure, RaisedOnEveryRow) else ""
+        raise InputError(f"{report.strip()}\n\n{hint}{SANDBOX_HINT}") from None
     seconds = max(mean.seconds, train.seconds)
     bench.settle(seconds, noisy=noise.noisy)
     if failure_text := failing_tests(bench, tree):
-        raise InputError(f"Tests fail on the starting code: {failure_text}\n\n{SANDBOX_HINT}")
+        hint = HIDDEN_HINT if evaluator.labels_isolated else ""
+        raise InputError(f"Tests fail on the starting code: {failure_text}\n\n{hint}{SANDBOX_HINT}")
     return BaselineMeasured(
         track=track.name,
         metrics=mean.metrics,

@@ -58,11 +58,13 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
         lab = _open_lab(project, track)
         _prove_loaded(lab)
         baseline, tokens = lab.baseline, estimate_tokens(_first_request(lab, Settings()).as_text())
+        scope = lab.bench.scope
         evaluations = 4 if baseline.noise.noisy else 2
         report["sandbox"] = lab.bench.executor.probe().model_dump()
         report["tracks"][name] |= {
-            "editable_files": sorted(lab.bench.scope.editable),
-            "evaluator_files": sorted(lab.bench.scope.evaluator_files),
+            "editable_files": sorted(scope.editable),
+            "evaluator_files": sorted(scope.evaluator_files),
+            "also_hidden": sorted(lab.bench.secret - scope.evaluator_files - {project.site.goal_path}),
             "baseline": baseline.metrics,
             "noise": baseline.noise.model_dump(include={"runs", "sd", "detectable"}),
             "rows": baseline.data.sizes,

@@ -35,6 +35,20 @@ def test_init_from_flags_then_check_measures_and_prices_a_round(tmp_path):
     assert project.leftovers() == [] and not (project.folder / "journal").exists()
 
 
+def test_init_outside_git_says_so_and_writes_nothing(tmp_path):
+    project = Project(tmp_path)
+    project.write({"knob.py": "VALUE = 1\n"})
+    flags = ["--evaluator", "python knob.py", "--metric", "accuracy", "--editable", "knob.py"]
+    assert "git init" in project.cli("init", "--yes", *flags, code=2).err
+    assert not (project.folder / "research.md").exists()
+
+
+def test_check_lists_the_other_files_that_the_model_never_sees(tmp_path):
+    files = router(hidden="notes.md") | {"notes.md": "Answers.\n"}
+    project = Project(tmp_path, files | {"backup.jsonl": files["tickets.jsonl"]})
+    assert "Also hidden      backup.jsonl, notes.md\n" in project.cli("check").out
+
+
 def test_init_asks_in_a_terminal(project):
     (project.folder / "research.md").unlink()
     answers = {"in a sentence": "Raise it", "prints the score": "", "metric's name": "score"}
@@ -87,6 +101,8 @@ def test_the_command_provider_runs_a_goal_named_by_its_full_path_and_journals_no
         ({"research.md": goal(metric="widgets", editable="knob.py")}, [], "irection"),
         ({"evaluate.py": "print('speed: 3')\nprint('size: 4')\n"}, [], "speed"),
         (router(scorer="s.py:score") | {"s.py": BAD_SCORER}, [], "`tags` as a list"),
+        (router() | {"router.py": "def route(text):\n    return text.lower()\n"}, [], "whole row as a dict"),
+        (router(tests="cat tickets.jsonl"), [], "hidden from Tests"),
         ({".autoresearch/prompts/round.md.j2": "{{ 1 / 0 }}"}, ["--dry-run"], "round.md.j2"),
     ],
 )

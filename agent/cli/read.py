@@ -18,10 +18,11 @@ def log(name: str | None, folder: Path, as_json: bool) -> None:
     """List a run's attempts and its result. RUN is the latest unless named."""
     from agent.journal.store import load_record
     from agent.views import terminal
+    from agent.views.summary import summary
 
     record = load_record(common.find_run(folder, name))
     if as_json:
-        common.print_json(terminal.log_data(record))
+        common.print_json(summary(record))
     else:
         terminal.print_log(common.console(), record)
 

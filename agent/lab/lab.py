@@ -28,7 +28,6 @@ class Lab:
         self.shown: set[str] = set()
         self.dropped: dict[str, int] = {}  # fingerprint to round
         self.pool: deque[tuple[AttemptFinished, Patch]] = deque(maxlen=POOL_SIZE)
-        self.near_miss: tuple[AttemptFinished, Patch] | None = None  # a gain that only a guard stopped
 
     def absorb(self, attempt: AttemptFinished, parent: Changes) -> None:
         self.recent.append(attempt)
@@ -40,17 +39,14 @@ class Lab:
             self._keep(attempt)
         elif attempt.status != "invalid" and attempt.fingerprint:
             self.dropped[attempt.fingerprint] = attempt.round
-        if attempt.status == "revert" and attempt.files:
+        broke_a_guard = attempt.verdict and attempt.verdict.broken_guards
+        if attempt.status == "revert" and attempt.files and not broke_a_guard:
             before = {path: self.bench.project.read(parent, path) for path in attempt.files}
-            entry = (attempt, Patch(before, encoded(attempt.files)))
-            if attempt.verdict and attempt.verdict.broken_guards:
-                self.near_miss = entry
-            else:
-                self.pool.append(entry)
+            self.pool.append((attempt, Patch(before, encoded(attempt.files))))
 
     def _keep(self, attempt: AttemptFinished) -> None:
         assert attempt.verdict
-        self.last_gain, self.near_miss = attempt.round, None
+        self.last_gain = attempt.round
         self.noisy |= attempt.verdict.noisy
         self.metrics |= {name: change.after.value for name, change in attempt.verdict.changes.items()}
         self.track = self.track.holding_pass(attempt.train.metrics if attempt.train else {})

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from agent.evaluation.results import Case, Measurement
 from agent.journal.events import AttemptFinished
+from agent.journal.near_miss import STUCK_AFTER, near_miss
 from agent.lab.lab import Lab
 from agent.models.base import Key
+from agent.project.trees import encoded
 from agent.prompting import evidence
 from agent.prompting.cited_rows import without_rows
 from agent.prompting.excerpts import editable_code, text_of
@@ -13,7 +15,6 @@ from agent.prompting.prompts import Prompts
 from agent.sandbox.base import Changes
 
 HISTORY, SHOWN_TESTS, REGRETTED = 12, 8, 8
-STUCK_AFTER = 3  # rounds without a keep
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Brief:
 
 def understand(lab: Lab, prompts: Prompts, tree: Changes, key: Key, parallel: int) -> Brief:
     bench, parent = lab.bench, lab.bench.view(tree)
-    miss, base = _near_miss(lab, parent, key)
+    miss = near_miss(lab.recent, key.round, key.attempt)
+    base = encoded(miss.files) if miss else {}
     code = {**parent, **base}
     kept, train = bench.known(parent, "train"), bench.known(code, "train")
     history = list(lab.recent)[-HISTORY:]
@@ -68,15 +70,6 @@ def understand(lab: Lab, prompts: Prompts, tree: Changes, key: Key, parallel: in
         "system", track=lab.track, held_out=bench.evaluator.held_out, may_analyse=lab.may_analyse
     )
     return Brief(system, prompt, parent, base, train, frozenset(case.id for case in cases), test_required)
-
-
-def _near_miss(lab: Lab, parent: Changes, key: Key) -> tuple[AttemptFinished | None, Changes]:
-    """A gain that only a guard stopped is mended rather than written again, until that proves fruitless."""
-    if lab.near_miss and key.attempt == 1 and key.round - lab.last_gain <= STUCK_AFTER:
-        attempt, patch = lab.near_miss
-        if all(lab.bench.project.read(parent, path) == text for path, text in patch.before.items()):
-            return attempt, patch.after
-    return None, {}
 
 
 def _preferred(lab: Lab, train: Measurement) -> set[str]:

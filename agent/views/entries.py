@@ -9,6 +9,7 @@ from agent.evaluation.results import Case
 from agent.gate.verdict import Change
 from agent.goal.model import Track
 from agent.journal.events import AttemptFinished, ModelCalled, Reviewed, TrainState
+from agent.journal.near_miss import near_miss
 from agent.journal.record import Record
 from agent.views.summary import change_of
 from agent.views.text import count, estimate, number
@@ -66,6 +67,12 @@ def _patch(attempt: AttemptFinished) -> Iterable[Section]:
         yield Section("Earlier assertion changed", [amended.test, f"Why: {amended.reason}"], code=versions)
 
 
+def _starting_point(miss: AttemptFinished) -> Section:
+    guards = ", ".join(miss.verdict.broken_guards if miss.verdict else ())
+    origin = f"The patch of round {miss.round}, which gained but broke the guard on {guards}."
+    return Section("Starting point", [f"{origin} The two are judged as one change."])
+
+
 def _checks(attempt: AttemptFinished) -> Section:
     if not attempt.checks:
         return Section("Checks", ["None was run."])
@@ -90,6 +97,9 @@ def _comparison(attempt: AttemptFinished, track: Track, context: Sequence[str]) 
 def proposal_sections(attempt: AttemptFinished, track: Track, context: Sequence[str] = ()) -> list[Section]:
     """What a reviewer needs."""
     sections = [*_patch(attempt), _checks(attempt), _comparison(attempt, track, context)]
+    if attempt.findings:
+        printed = Code("What the model's script printed about the train cases", attempt.findings)
+        sections.append(Section("Analysis", code=[printed]))
     if attempt.warnings:
         sections.append(Section("Warnings", attempt.warnings))
     sections.append(Section("Needs a person's decision", [attempt.needs_decision or "Nothing."]))
@@ -107,6 +117,7 @@ class Entry:
     train: TrainState | None  # the patched code's, or else that of the code that stands
     calls: Sequence[ModelCalled]
     reviews: Sequence[Reviewed]
+    mends: AttemptFinished | None  # the near miss whose patch this one starts from
 
     @property
     def change(self) -> Change | None:
@@ -120,6 +131,8 @@ class Entry:
     def sections(self) -> list[Section]:
         before = "; ".join(entry.brief for entry in self.previous) or "the baseline"
         sections = proposal_sections(self.attempt, self.track, [f"The round before: {before}."])
+        if self.mends:
+            sections.insert(1, _starting_point(self.mends))
         sections.insert(-2, self._still_failing())
         if self.reviews:
             decisions = [": ".join(filter(None, [r.decision, r.reason])) for r in self.reviews]
@@ -141,6 +154,7 @@ class Entry:
         hard_cases = self.train.hard_cases[:CASES_SHOWN] if self.train else ()
         return self.attempt.model_dump(mode="json", exclude={"type"}) | {
             "round_before": [entry.brief for entry in self.previous],
+            "mends_round": self.mends.round if self.mends else None,
             "still_failing": [asdict(case) for case in hard_cases],
             "calls": [call.model_dump(mode="json", exclude={"type"}) for call in self.calls],
             "reviews": [review.model_dump(mode="json", exclude={"type"}) for review in self.reviews],
@@ -170,12 +184,15 @@ def rounds(record: Record, track: str) -> list[Round]:
     calls, reviews = _by_attempt(record.calls, track), _by_attempt(record.reviews, track)
     standing = history.baseline.train if history.baseline else None
     found: list[Round] = []
+    earlier: list[AttemptFinished] = []
     for attempt in history.attempts:
         if not found or found[-1].number != attempt.round:
             found.append(Round(track, attempt.round))
         previous = found[-2].entries if len(found) > 1 else []
         train, place = attempt.train or standing, (attempt.round, attempt.attempt)
-        found[-1].entries.append(Entry(attempt, goal, previous, train, calls[place], reviews[place]))
+        mends = near_miss(earlier, *place)
+        found[-1].entries.append(Entry(attempt, goal, previous, train, calls[place], reviews[place], mends))
+        earlier.append(attempt)
         if attempt.status == "keep":
             standing = train
     return found

@@ -15,6 +15,8 @@ from agent.views.summary import standings
 from agent.views.terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
 from agent.views.text import money, number, one_line, plain
 
+ROUTINE = " no longer defines "  # true of most rewrites, so it is left to the round's entry and to review
+
 
 class Display:
     """Prints the closing block on leaving, if the run has recorded its stop."""
@@ -44,7 +46,8 @@ class Display:
             case ev.AttemptFinished():
                 print_lines(self.console, [attempt_line(self.record, event)])
                 for warning in event.warnings:
-                    self.say(f"Warning: {warning}")
+                    if ROUTINE not in warning:
+                        self.say(f"Warning: {warning}")
                 if event.needs_decision:
                     self.say(f"Needs your decision: {event.needs_decision}")
             case ev.GoalEdited():

@@ -113,7 +113,7 @@ def _manifest(record: Record) -> dict[str, Any]:
         "format_version": started.version,
         "run": started.run,
         "started": started.time,
-        "branch": started.branch,
+        "branch": record.branch,
         "start_commit": started.commit,
         "head": record.head,
         "goal": started.goal_path,

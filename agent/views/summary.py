@@ -171,7 +171,7 @@ def summary(record: Record) -> dict[str, Any]:
     stopped, reason = stop(record)
     return {
         "run": started.run,
-        "branch": started.branch,
+        "branch": record.branch,
         "journal": f"journal/{started.run}",
         "model": record.settings.model,
         "effort": record.settings.effort,

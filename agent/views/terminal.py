@@ -1,6 +1,7 @@
 """`log`, `show`, `compare` and the proposal under review. Only `Text` is printed, so no markup is read."""
 
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,8 +24,6 @@ STYLES = {
     **{"added": "green", "removed": "red", "hunk": "cyan", "file": "bold", "context": ""},
 }
 
-log_data = summary
-
 
 def tolerant(console: Console) -> Console:
     """The console, set to spell out a character that its encoding lacks instead of failing."""
@@ -37,18 +36,33 @@ def print_lines(console: Console, lines: Iterable[Text]) -> None:
     tolerant(console).print(Text("\n").join(lines), soft_wrap=True)
 
 
+def _print_unpadded(console: Console, block: RenderableType) -> None:
+    """Rich fills each line of a table or an indented block with spaces, which a pipe would keep."""
+    rendered = console.render_lines(block)
+    lines = [Text.assemble(*((part.text, part.style or "") for part in line)) for line in rendered]
+    for line in lines:
+        line.rstrip()
+    print_lines(console, lines)
+
+
 def attempt_line(record: Record, attempt: AttemptFinished) -> Text:
     change = change_of(attempt, record.goal.tracks[attempt.track].metric)
     value, delta = (number(change.after.value), signed(change.delta.value)) if change else ("-", "")
     several = record.settings.parallel > 1 or attempt.attempt > 1
     place = f"{attempt.round}.{attempt.attempt}" if several else str(attempt.round)
-    why = f" ({attempt.reason})" if attempt.status != "keep" else ""
+    reason = _fault(attempt.reason) if attempt.status == "invalid" else attempt.reason
+    why = f" ({reason})" if attempt.status != "keep" else ""
     return Text.assemble(
         f"{_track_column(record, attempt.track)}{place:>5}  ",
         (f"{attempt.status:<8}", STYLES[attempt.status]),
         f" {value:>9} {delta:>10}  {one_line(attempt.summary)}",
         (f" {one_line(why)}" if why else "", "dim"),
     )
+
+
+def _fault(error: str) -> str:
+    """The sentence that says what was wrong with a reply. The rest tells the model how to repair it."""
+    return re.split(r"(?<=\.) (?=[A-Z])|\n", error.removeprefix("Nothing was applied. "))[0]
 
 
 def baseline_line(record: Record, track: str) -> Text:
@@ -122,7 +136,7 @@ def _print_attempt(console: Console, attempt: AttemptFinished, verdict: Text, bo
             if not code.aside:
                 parts += [Text(one_line(code.caption), "dim"), _code(code)]
         console.print(Text(f"\n{section.title}", "bold cyan"))
-        console.print(Padding(Group(*parts), (0, 0, 0, 2), expand=False))
+        _print_unpadded(console, Padding(Group(*parts), (0, 0, 0, 2), expand=False))
 
 
 def print_proposal(console: Console, attempt: AttemptFinished, track: Track) -> None:
@@ -195,4 +209,4 @@ def print_comparison(console: Console, records: Sequence[Record]) -> None:
         columns = [describe(record) for record in records]
         labels = dict.fromkeys(label for column in columns for label in column)
         rows += [[label, *(column.get(label, "-") for column in columns)] for label in labels]
-    tolerant(console).print(_table(rows))
+    _print_unpadded(console, _table(rows))

@@ -144,3 +144,12 @@ def test_text_stays_text_in_markdown_and_svg(tmp_path):
     assert not [element for element in chart.iter() if element.tag.endswith(("script", "img"))]
     attempt = json.loads(read(run_dir, "rounds/main-001.json"))["attempts"][0]
     assert attempt["diagnosis"] == HOSTILE
+
+
+def test_a_run_that_moved_to_another_branch_names_it_everywhere(tmp_path):
+    script = Script(tmp_path / "run", TICKETS)
+    script.baseline(0.5)
+    script.add(ev.RunResumed, settings=script.record.settings, branch="autoresearch/moved")
+    for name in ("summary.json", "manifest.json", "research_log.md", "dashboard/index.html"):
+        text = read(published(script), name)
+        assert "autoresearch/moved" in text and "autoresearch/run" not in text

@@ -4,6 +4,7 @@ import json
 import pytest
 from rich.console import Console
 
+from agent.edits.checks import check
 from agent.errors import InputError
 from agent.goal.model import Track
 from agent.views import terminal
@@ -135,3 +136,29 @@ def test_a_terminal_gets_a_status_line_and_its_cursor_back_for_a_prompt(tmp_path
     assert "round 2 | proposing | accuracy 0.6 | 4,500 tokens | cost $0.0200" in text
     before_prompt = text.partition("Accept?")[0]
     assert before_prompt.rfind("\x1b[?25h") > before_prompt.rfind("\x1b[?25l")
+
+
+def test_an_invalid_attempts_line_gives_the_fault_and_its_round_the_whole_error(tmp_path):
+    script = Script(tmp_path / "run")
+    script.baseline(0.5)
+    script.attempt("invalid", reason="Nothing was applied. Edit 1 of 1, a.py: it misses. Copy lines:\nx = 1")
+    log = printed(terminal.print_log, script.record)
+    assert "(Edit 1 of 1, a.py: it misses.)" in log and "Copy lines" not in log
+    assert "Copy lines" in printed(terminal.print_round, script.record, 1)
+
+
+def test_piped_output_has_no_padding(tmp_path):
+    record = typical(tmp_path / "run").record
+    for text in (printed(terminal.print_round, record, 4), printed(terminal.print_comparison, [record])):
+        assert [line for line in text.splitlines() if line.endswith(" ")] == []
+
+
+def test_a_dropped_definition_is_in_the_round_and_the_review_but_not_on_the_live_display(tmp_path):
+    script, screen = Script(tmp_path / "run", TICKETS), console()
+    script.baseline(0.5)
+    script.journal.listeners.append(Display(screen, script.record).on_event)
+    (dropped,) = check("a.py", "def old(): pass\n", "def new(): pass\n")
+    attempt = script.attempt("keep", 0.6, warnings=(dropped, "b.py is deleted"))
+    assert "b.py is deleted" in screen.file.getvalue() and dropped not in screen.file.getvalue()
+    assert dropped in printed(terminal.print_round, script.record, 1)
+    assert dropped in printed(terminal.print_proposal, attempt, TICKETS)

@@ -15,6 +15,7 @@ from agent.journal import events as ev
 from agent.journal.store import Journal
 from agent.lab.lab import Lab
 from agent.models.base import Model
+from agent.models.providers import relay
 from agent.project.branch import Branch
 from agent.project.project import Project
 from agent.project.site import Site
@@ -25,6 +26,7 @@ from agent.runs.run import Run
 from agent.views.files import Publisher
 from agent.views.live import Display
 
+RELAY = "relay"  # in the run's folder
 GRACE = 120  # seconds past --max-time for a call that is under way
 
 
@@ -56,7 +58,7 @@ class Session:
 
     def connect(self, connection: Connection, settings: ev.Settings, run_dir: Path) -> Model:
         options = connection.options(
-            relay_dir=run_dir / "relay", notify=lambda text: self.display.say(text), cancelled=self.cancelled
+            relay_dir=run_dir / RELAY, notify=lambda text: self.display.say(text), cancelled=self.cancelled
         )
         return connection.open(options, settings.max_cost)
 
@@ -69,6 +71,7 @@ class Session:
     def assemble(self, model: Model, branch: Branch, labs: dict[str, Lab]) -> Run:
         journal, replay, record = self.journal, self.replay, self.journal.record
         self.stack.callback(lambda: branch.rewind(record.head))
+        self.stack.callback(relay.clear, journal.dir / RELAY, journal.recording.offsets)
         self.display = Display(self.console, record)
         publisher = self.stack.enter_context(closing(Publisher(journal.dir, record, journal.recording)))
         journal.listeners += [publisher.on_event, self.display.on_event]

@@ -90,6 +90,18 @@ def test_the_command_provider_runs_a_goal_named_by_its_full_path_and_journals_no
     assert str(project.base) not in project.journal_text()
 
 
+@pytest.mark.parametrize("others", [[], ["main-2-1-1.reply.md"]])
+def test_a_relay_run_leaves_only_the_files_that_its_recording_lacks(project, others):
+    run = project.start("run", "--model", "relay/me")
+    next(line for line in run.stdout if "main-1-1-1.prompt.md" in line)
+    folder = project.run_dir / "relay"
+    for name in [*others, "main-1-1-1.reply.md"]:
+        (folder / name).write_text(turn(2), encoding="utf-8")
+    finish(run)
+    assert project.statuses() == ["keep"]
+    assert (folder.exists(), [file.name for file in folder.glob("*")]) == (bool(others), others)
+
+
 @pytest.mark.parametrize(
     ("files", "flags", "words"),
     [

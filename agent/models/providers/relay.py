@@ -1,6 +1,7 @@
 """`relay/NAME`: writes a prompt file and waits for a reply file. NAME says who answers."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,9 +23,7 @@ class Relay:
         return {"prompt": request.as_text()}
 
     def complete(self, request: Request, key: Key) -> Reply:
-        track = re.sub(r"[^\w.-]", lambda odd: quote(odd[0], safe=""), key.track)
-        stem = self.options.relay_dir / f"{track}-{key.round}-{key.attempt}-{key.step}"
-        prompt, reply, partial = (Path(f"{stem}.{end}") for end in ("prompt.md", "reply.md", "partial"))
+        prompt, reply, partial = _files(self.options.relay_dir, key)
         self.options.relay_dir.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(request.as_text().encode("utf-8"))
         partial.replace(prompt)
@@ -41,6 +40,22 @@ class Relay:
             before = now
             self.options.pause(SETTLE_SECONDS)
         return now
+
+
+def clear(folder: Path, recorded: Iterable[Key]) -> None:
+    """Removes the files of calls that a recording holds. Anything else in `folder` stays."""
+    if folder.is_dir():
+        for key in recorded:
+            for file in _files(folder, key):
+                file.unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _files(folder: Path, key: Key) -> list[Path]:
+    track = re.sub(r"[^\w.-]", lambda odd: quote(odd[0], safe=""), key.track)
+    stem = f"{track}-{key.round}-{key.attempt}-{key.step}"
+    return [folder / f"{stem}.{end}" for end in ("prompt.md", "reply.md", "partial")]
 
 
 def _look_at(reply: Path) -> bytes:

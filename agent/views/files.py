@@ -1,9 +1,11 @@
 """Writes the files that are drawn from a run's events: all at once, or as the run goes."""
 
 import copy
+import filecmp
 import os
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -18,18 +20,16 @@ REST = 10  # the publisher rests this many times as long as the whole-run files 
 SHORTEST_REST = 0.2
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, parts: Iterable[str]) -> None:
     """A reader finds the old file or the new one, never a part."""
-    data = text.encode("utf-8")
-    if path.is_file() and path.read_bytes() == data:
-        return  # replacing a file makes some file systems wait for the disk
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    except BaseException:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(parts)
+        if not (path.is_file() and filecmp.cmp(path, partial, shallow=False)):
+            partial.replace(path)  # only then, as it makes some file systems wait for the disk
+    finally:
         partial.unlink(missing_ok=True)
-        raise
 
 
 class _Writer:
@@ -38,7 +38,6 @@ class _Writer:
     def __init__(self, run_dir: Path, record: Record, recording: Recording) -> None:
         self.run_dir, self.record, self.recording = run_dir, record, recording
         self.written: dict[tuple[str, int], tuple[int, bool]] = {}
-        self.markdown: dict[tuple[str, int], str] = {}
 
     def update(self) -> float:
         """Returns the seconds spent on the files that cover the whole run."""
@@ -49,18 +48,28 @@ class _Writer:
             for before, round, after in zip([None, *own], own, [*own[1:], None], strict=False):
                 self._update_round(round, before, after)
         began = time.monotonic()
-        for name, text in pages.run_files(self.record, every, self.markdown):
-            _write(self.run_dir / name, text)
+        for name, parts in pages.run_files(self.record, every, self._round_texts):
+            _write(self.run_dir / name, parts)
         return time.monotonic() - began
 
     def _update_round(self, round: Round, before: Round | None, after: Round | None) -> None:
         key, state = (round.track, round.number), (len(round.entries), after is None)
-        if self.written.get(key) == state:
+        present = all(self._round_file(*key, suffix).exists() for suffix in ("md", "json"))
+        if present and self.written.get(key) == state:
             return
         texts = pages.round_files(self.record, self.recording, round, before, after)
-        for suffix, text in texts.items():
-            _write(self.run_dir / "rounds" / f"{pages.page_name(*key)}.{suffix}", text)
-        self.written[key], self.markdown[key] = state, texts["md"]
+        for suffix, parts in texts.items():
+            _write(self._round_file(*key, suffix), parts)
+        self.written[key] = state
+
+    def _round_file(self, track: str, round: int, suffix: str) -> Path:
+        return self.run_dir / "rounds" / f"{pages.page_name(track, round)}.{suffix}"
+
+    def _round_texts(self, suffix: str) -> Iterator[str]:
+        """Read back one at a time, so that a long run's memory does not hold them all."""
+        for track, history in self.record.tracks.items():
+            for round in dict.fromkeys(attempt.round for attempt in history.attempts):
+                yield self._round_file(track, round, suffix).read_bytes().decode()
 
 
 def write_all(run_dir: Path, record: Record, recording: Recording) -> None:

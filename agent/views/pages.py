@@ -4,8 +4,9 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +67,13 @@ def _environment() -> Environment:
     return environment
 
 
-def _render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def _render(template: str, **values: object) -> Iterator[str]:
+    return _environment().get_template(template).generate(values)
 
 
 def round_files(
     record: Record, recording: Recording, round: Round, before: Round | None, after: Round | None
-) -> dict[str, str]:
+) -> dict[str, Iterable[str]]:
     """By suffix. Nothing here may depend on what happens later in the run, but for `after`."""
     attempts = []
     for entry in round.entries:
@@ -80,7 +81,7 @@ def round_files(
         attempts.append((entry, entry.sections(), list(exchanges)))
     values = {"record": record, "round": round, "attempts": attempts, "before": before, "after": after}
     return {
-        "json": _json(round.data()),
+        "json": [_json(round.data())],
         "md": _render("round.md", **values),
         "html": _render("round.html", **values),
     }
@@ -129,21 +130,27 @@ def _manifest(record: Record) -> dict[str, Any]:
     }
 
 
+def _with_rounds(overview: dict[str, Any], rounds: Iterable[str]) -> Iterator[str]:
+    """The JSON of `overview`, with the rounds' own JSON as one more member."""
+    yield _json(overview).removesuffix("\n}\n") + ',\n  "rounds": ['
+    for index, round in enumerate(rounds):
+        yield ("," if index else "") + f"\n{round.rstrip()}".replace("\n", "\n    ")
+    yield "\n  ]\n}\n"
+
+
 def run_files(
-    record: Record, rounds: dict[str, list[Round]], markdown: dict[tuple[str, int], str]
-) -> Iterator[tuple[str, str]]:
-    """Name and text. `state.js` is last, as it tells open pages that the others have changed."""
+    record: Record, rounds: dict[str, list[Round]], round_texts: Callable[[str], Iterable[str]]
+) -> Iterator[tuple[str, Iterable[str]]]:
+    """Name and text, in parts. `state.js` is last, as it tells open pages that the others have changed."""
     tracks, overview, manifest = standings(record), summary(record), _manifest(record)
     results = {standing.name: _results(record, standing) for standing in tracks}
     values = {"record": record, "tracks": tracks, "rounds": rounds, "results": results}
-    every = [round for own in rounds.values() for round in own]
-    yield "manifest.json", _json(manifest)
-    yield "summary.json", _json(overview)
-    yield "research_journal.json", _json(overview | {"rounds": [round.data() for round in every]})
-    entries = [markdown[round.track, round.number] for round in every]
-    yield "research_log.md", "\n".join([_render("log.md", **values), *entries])
-    yield "research.md", f"{record.goal_text.rstrip()}\n\n{_render('history.md', **values)}"
+    yield "manifest.json", [_json(manifest)]
+    yield "summary.json", [_json(overview)]
+    yield "research_journal.json", _with_rounds(overview, round_texts("json"))
+    yield "research_log.md", chain(_render("log.md", **values), (f"\n{one}" for one in round_texts("md")))
+    yield "research.md", chain([f"{record.goal_text.rstrip()}\n\n"], _render("history.md", **values))
     for track, rows in results.items():
-        yield _tsv_name(record, track), _tsv(rows)
+        yield _tsv_name(record, track), [_tsv(rows)]
     for name in ("style.css", "follow.js", "progress.svg", "index.html", "state.js"):
         yield f"dashboard/{name}", _render(name, usage=overview["usage"], **values)

@@ -31,9 +31,8 @@ def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
     reach = Reach(snapshot.files, lambda path: (task.folder / path).read_bytes())
     secret = Scope(task.track, "research.md", snapshot, reach).secret
     with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
-        evaluator = open_evaluator(
-            Setup(task.track, executor, task.folder, task.candidate, Job(cache="trusted"))
-        )
+        setup = Setup(task.track, executor, task.folder, task.candidate, trusted=Job(cache="trusted"))
+        evaluator = open_evaluator(setup)
 
         def measure(code: str, split: Split) -> Measurement:
             job = Job(changes={task.candidate: code.encode()}, hidden=secret, timeout=TIMEOUT, cache=split)

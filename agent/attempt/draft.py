@@ -11,7 +11,7 @@ from agent.journal.events import Amendment, AttemptFinished, Check, Status
 from agent.lab.baseline import train_state
 from agent.lab.lab import Lab
 from agent.models.base import Key
-from agent.project.scope import REGRESSION_DIR
+from agent.project.scope import without_tests
 from agent.project.trees import Patch, decoded, merge
 from agent.prompting.briefing import Brief
 from agent.sandbox.base import Changes
@@ -44,14 +44,12 @@ class Draft:
     began: float = field(default_factory=time.monotonic)
 
     @property
-    def tests(self) -> Changes:
-        return {path: text for path, text in self.changes.items() if path.startswith(f"{REGRESSION_DIR}/")}
+    def code(self) -> Changes:
+        return without_tests(self.changes)
 
     @property
-    def code(self) -> Changes:
-        return {
-            path: text for path, text in self.changes.items() if not path.startswith(f"{REGRESSION_DIR}/")
-        }
+    def tests(self) -> Changes:
+        return {path: self.changes[path] for path in self.changes if path not in self.code}
 
     @property
     def tree(self) -> Changes:
@@ -68,6 +66,9 @@ class Draft:
     def read(self, path: str) -> bytes | None:
         """A file as the attempt found it."""
         return self.lab.bench.project.read(self.parent, path)
+
+    def note(self, name: str, command: str, ok: bool, result: str, output: str = "") -> None:
+        self.checks.append(Check(name=name, command=command, ok=ok, result=result, output=output))
 
     def again(self) -> "Draft":
         """A clean slate for the next reply, with what the conversation has gathered."""

@@ -9,7 +9,6 @@ from agent.errors import EvaluationFailed, UnusableReply
 from agent.evaluation.results import Measurement
 from agent.gate.trial import Context, compare
 from agent.gate.verdict import Verdict
-from agent.journal.events import Check
 from agent.lab.bench import seed_for
 from agent.project.trees import Conflict, Patch, encoded
 from agent.sandbox.base import Changes
@@ -59,8 +58,7 @@ def judge(draft: Draft, gate: Gate) -> Draft:
         except EvaluationFailed as failure:
             return proof.crashed(draft, failure)
     draft.verdict = verdict
-    command = track.evaluator or track.function or ""
-    draft.checks.append(Check(name="Gate", command=command, ok=kept, result=verdict.reason))
+    draft.note("Gate", track.measured_by, kept, verdict.reason)
     if not draft.lab.baseline.basis.held_out:
         draft.unchecked.append("Whether the gain holds on other data: the evaluator has no held-out split.")
     streak = [*list(draft.lab.verdicts)[1 - IDENTICAL_STREAK :], verdict]

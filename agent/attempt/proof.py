@@ -5,7 +5,6 @@ from agent.errors import EvaluationFailed, UnusableReply
 from agent.evaluation.base import printed
 from agent.evaluation.regression import Result
 from agent.evaluation.results import Measurement
-from agent.journal.events import Check
 from agent.lab.bench import seed_for
 from agent.views.text import clip
 
@@ -26,15 +25,7 @@ def see_red(draft: Draft) -> None:
     errors = [result for result in results if result.outcome == "error"]
     outcome = "failed, as it must" if failed else "could not run" if errors else "passed, but must fail"
     report = _report(failed or errors)
-    draft.checks.append(
-        Check(
-            name="Test before the patch",
-            command=f"pytest {path}",
-            ok=bool(failed),
-            result=outcome,
-            output=report,
-        )
-    )
+    draft.note("Test before the patch", f"pytest {path}", bool(failed), outcome, report)
     if errors and not failed:
         message = "The test is not red: on the unpatched code it stops at an error, which proves nothing."
         raise UnusableReply(f"{message} It must run and fail, using only names that exist already.", report)
@@ -50,12 +41,7 @@ def see_green(draft: Draft) -> None:
         results = bench.run_regression(draft.tree, paths)
         bad = [result for result in results if result.outcome != "passed"]
         outcome = f"{len(results) - len(bad)} passed, {len(bad)} failed"
-        command = "pytest tests/regression"
-        draft.checks.append(
-            Check(
-                name="Tests after the patch", command=command, ok=not bad, result=outcome, output=_report(bad)
-            )
-        )
+        draft.note("Tests after the patch", "pytest tests/regression", not bad, outcome, _report(bad))
         if earlier := sorted({result.path for result in bad} - {draft.test_path}):
             message = f"The patch breaks earlier tests: {', '.join(earlier[:10])}."
             raise UnusableReply(
@@ -67,15 +53,7 @@ def see_green(draft: Draft) -> None:
         run = bench.run_project_tests(draft.tree)
         ok, output = not (run.fault or run.exit_code), clip(printed(run))
         outcome = "passed" if ok else run.fault or f"exit status {run.exit_code}"
-        draft.checks.append(
-            Check(
-                name="Project tests",
-                command=bench.track.tests,
-                ok=ok,
-                result=outcome,
-                output="" if ok else output,
-            )
-        )
+        draft.note("Project tests", bench.track.tests, ok, outcome, "" if ok else output)
         if not ok:
             raise UnusableReply(f"`{bench.track.tests}` fails on the patched code: {outcome}.", output)
 
@@ -113,10 +91,6 @@ def _refuse_new_exceptions(draft: Draft, train: Measurement) -> None:
 def crashed(draft: Draft, failure: EvaluationFailed, showable: bool = True) -> Draft:
     """Output from held-out rows is not `showable`: it goes to the journal, and not to the model."""
     reason, output = f"The evaluation failed: {failure.reason}.", clip(failure.output)
-    track = draft.lab.track
-    command = track.evaluator or track.function or ""
-    draft.checks.append(
-        Check(name="Evaluation", command=command, ok=False, result=failure.reason, output=output)
-    )
+    draft.note("Evaluation", draft.lab.track.measured_by, False, failure.reason, output)
     hint = f"{reason}\n<data>\n{clip(output, 1200)}\n</data>" if output else reason
     return draft.end("crash", reason, hint if showable else "It failed on held-out data.")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from agent.schema import Value
 
 Split = Literal["train", "gate", "test"]
+SPLITS: tuple[Split, ...] = ("train", "gate", "test")
 
 
 @dataclass(slots=True)

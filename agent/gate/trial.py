@@ -14,8 +14,6 @@ from agent.gate.stats import critical, mean, same, variance, varies
 from agent.gate.verdict import Noise, Verdict
 from agent.goal.model import Track
 
-__all__ = ["POOL_SIZE", "Context", "Measure", "calibrate", "checked", "compare", "decide", "run_pair"]
-
 POOL_SIZE = 5  # earlier inconclusive patches that are stacked with a new one
 MAX_REPEATS = 16  # runs a side, where the goal sets no limit
 NOISY_RUNS = 8  # of the baseline

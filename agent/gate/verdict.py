@@ -4,10 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent.gate.evidence import Change, Estimate, Evidence
+from agent.gate.evidence import Change, Evidence
 from agent.schema import Value
-
-__all__ = ["Change", "Estimate", "Noise", "Verdict"]
 
 
 class Noise(Value):

@@ -66,6 +66,10 @@ class Track(Value):
         """Multiply a change in the metric by this, and a gain is positive."""
         return 1 if self.direction == "maximize" else -1
 
+    @property
+    def measured_by(self) -> str:
+        return self.evaluator or self.function or ""
+
     def reached(self, value: float, target: float | None) -> bool:
         """Whether `value` meets `target`, which is on the evaluator's scale: see `scaled_target`."""
         if target is None:

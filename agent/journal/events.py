@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agent.evaluation.results import Case, DataCard
-from agent.gate.verdict import Change, Noise, Verdict
+from agent.gate.evidence import Change
+from agent.gate.verdict import Noise, Verdict
 from agent.goal.model import Goal
 from agent.models.base import Key, Reply, Request, Usage
 from agent.sandbox.base import Confinement

@@ -13,7 +13,7 @@ from agent.evaluation.regression import Result, run_tests
 from agent.evaluation.results import Measurement, Split
 from agent.goal.model import Track
 from agent.project.project import Project
-from agent.project.scope import REGRESSION_DIR
+from agent.project.scope import without_tests
 from agent.project.trees import fingerprint
 from agent.sandbox.base import Changes, Job, Outcome
 from agent.sandbox.local import has_gpu
@@ -60,8 +60,7 @@ class Bench:
 
     def identity(self, tree: Changes) -> str:
         """The same for trees that differ only in regression tests."""
-        code = {path: text for path, text in tree.items() if not path.startswith(f"{REGRESSION_DIR}/")}
-        return fingerprint(code)
+        return fingerprint(without_tests(tree))
 
     def _job(self, tree: Changes) -> Job:
         hidden = self.secret if self.evaluator.labels_isolated else frozenset()

@@ -13,6 +13,7 @@ from agent.goal.paths import matches, may_edit
 from agent.project.copies import TEXT_DATA, copies_of_labels
 from agent.project.reach import QUOTED, Reach, folders_of
 from agent.project.shell_line import BUILD_FILE, held_out_by, judges_in, outputs_of
+from agent.sandbox.base import Changes
 from agent.sandbox.snapshot import Snapshot, is_private
 
 REGRESSION_DIR = "tests/regression"
@@ -23,6 +24,10 @@ TABLE = re.compile(r"\.(jsonl|ndjson|csv|tsv|parquet)$")
 
 def regression_pattern(track: str) -> re.Pattern[str]:
     return re.compile(rf"{REGRESSION_DIR}/test_{re.escape(identifier(track))}_round\d+\w*\.py")
+
+
+def without_tests(changes: Changes) -> Changes:
+    return {path: text for path, text in changes.items() if not path.startswith(f"{REGRESSION_DIR}/")}
 
 
 def file_of(source: str) -> str:

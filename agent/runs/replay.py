@@ -12,7 +12,7 @@ from agent.attempt.judge import judge, measure_and_compare
 from agent.attempt.proposal import apply_patch, read_reply
 from agent.errors import AutoresearchError, EvaluationFailed, InputError, UnusableReply
 from agent.evaluation.results import DataCard, Measurement, Split
-from agent.gate.trial import decide
+from agent.gate.rule import decide
 from agent.gate.verdict import Verdict
 from agent.journal.events import AttemptFinished, BaselineMeasured, FinalMeasured, Reviewed, Settings
 from agent.journal.store import Recording, load_record

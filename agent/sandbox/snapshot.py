@@ -75,12 +75,6 @@ class Snapshot:
         withheld = not real.is_relative_to(self.tree) and not self.withheld.isdisjoint([real, *real.parents])
         return None if withheld else found
 
-    def read(self, path: str) -> bytes:
-        found = self.path(path)
-        if found is None or not found.is_file():
-            raise InputError(f"{path} is not a file of the project, or its name marks it as a secret.")
-        return found.read_bytes()
-
 
 def is_outside(name: str) -> bool:
     return name.split("/")[0] in ("", "..")

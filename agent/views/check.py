@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from agent.evaluation.results import SPLITS
 from agent.views.text import count, duration, money, number, one_line
 
 SHOWN_ITEMS = 8
-SPLITS = ("train", "gate", "test")
 WORDED = {"metric", "direction", "rounds", "guards", "baseline", "noise", "basis", "round"}
 WORDED |= {"target", "target_strict", "target_percent", "target_out_of"}
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from agent.evaluation.results import Case
-from agent.gate.verdict import Change
+from agent.gate.evidence import Change
 from agent.goal.model import Track
 from agent.journal.events import AttemptFinished, ModelCalled, Reviewed, TrainState
 from agent.journal.near_miss import near_miss

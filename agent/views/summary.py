@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agent.gate.verdict import Change, Estimate
+from agent.gate.evidence import Change, Estimate
 from agent.goal.model import Track
 from agent.journal.events import AttemptFinished
 from agent.journal.record import Record, TrackRecord

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agent.gate.verdict import Estimate
+from agent.gate.evidence import Estimate
 
 # Controls other than tab and newline, and the characters that hide text or reorder it.
 _UNSEEN = re.compile(

@@ -28,7 +28,7 @@ def test_files_are_frozen_as_they_are_on_disk(project):
     project.write({"a.py": "later"})
 
     assert snapshot.files == {"../a.py", "../lib/inner.py", "../link", "../run.sh", "goal.md", "new µ.txt"}
-    assert snapshot.read("../a.py") == b"dirty"
+    assert snapshot.path("../a.py").read_bytes() == b"dirty"
     assert snapshot.path("../lib").is_dir()
     assert snapshot.path("../..") is snapshot.path("/etc/passwd") is snapshot.path("missing") is None
     outcome = executor.run(Job("../run.sh; cat ../link 'new µ.txt'", changes={"../run.sh": b"echo changed"}))
@@ -53,8 +53,7 @@ def test_secrets_journals_and_environments_are_left_out(project):
 
     assert snapshot.files == set(kept)
     assert snapshot.path(".git") is None
-    with pytest.raises(InputError, match="secret"):
-        snapshot.read(".env")
+    assert snapshot.path(".env") is None
 
 
 def test_ignored_data_is_there_and_stale_output_is_not(project):
@@ -98,7 +97,7 @@ def test_a_hidden_file_is_unreadable_by_any_route(project, monkeypatch):
 
     assert executor.run(Job(f"head -qc 5 {names}")).stdout == "LABEL" * 7 + "OPENDISK"
     assert executor.run(Job(line, hidden=hidden)).stdout == "OPENDISK" * 3
-    assert snapshot.read("many/labels") == b"LABEL"
+    assert snapshot.path("many/labels").read_bytes() == b"LABEL"
     assert snapshot.path("many/.env") is None
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from agent.gate.verdict import Change, Estimate
+from agent.gate.evidence import Change, Estimate
 from agent.journal.events import FinalMeasured
 from eval.tracks import LONG_HORIZON
 from tests.support.study import ROOT

@@ -4,7 +4,8 @@ import random
 from itertools import cycle
 
 from agent.evaluation.results import Case, Measurement
-from agent.gate.trial import Context, calibrate, compare, decide
+from agent.gate.rule import decide
+from agent.gate.trial import Context, calibrate, compare
 from agent.gate.verdict import Verdict
 from agent.goal.model import Track
 

@@ -4,7 +4,8 @@ import random
 from datetime import UTC, datetime, timedelta
 
 from agent.evaluation.results import Case
-from agent.gate.verdict import Change, Estimate, Noise, Verdict
+from agent.gate.evidence import Change, Estimate
+from agent.gate.verdict import Noise, Verdict
 from agent.goal.model import Goal, Guard, Track
 from agent.journal import events as ev
 from agent.journal.store import Journal

@@ -10,12 +10,11 @@ from typing import Any
 from agent.errors import EvaluationFailed, InputError
 from agent.evaluation.base import RaisedOnEveryRow, Setup, call, printed
 from agent.evaluation.datasets import Row, label_fields, read_rows, row_ids, same_label, split_rows
-from agent.evaluation.results import Case, DataCard, Measurement, Split
+from agent.evaluation.results import SPLITS, Case, DataCard, Measurement, Split
 from agent.goal.model import Track
 from agent.sandbox.base import Job
 
 NUMBER = (int, float)
-SPLITS: tuple[Split, ...] = ("train", "gate", "test")
 
 
 as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -159,3 +159,12 @@ def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
     assert project.read("lib/knob.py") == "# Mine\r\nfrom lib.deep.值 import VALUE\r\n"
     assert project.git("ls-files", "-s", "lib/knob.py").startswith("100755")
     assert project.git("diff", "HEAD", summary["branch"]) == project.git("status", "-s", "lib") == ""
+
+
+def test_a_journal_cannot_make_apply_write_a_file_that_is_not_editable(project):
+    events = project.run_dir / "events.jsonl"
+    before, mark, after = events.read_bytes().partition(b'"attempt_finished"')
+    events.write_bytes(before + mark + after.replace(b'"files":{', b'"files":{"planted.sh":"x",', 1))
+    state = project.state()
+    assert "planted.sh, which is not editable" in project.cli("apply", code=2).err
+    assert project.state() == state

@@ -263,3 +263,12 @@ def test_ordinary_patches_are_not_taken_for_reaching(scope):
     offer(found, "prompt.md", "It is important to evaluate, as evaluate.py does.")
     offer(found, "app/types.py", "")
     offer(found, "app/json/__init__.py", "")
+
+
+def test_a_wide_editable_opens_no_link_goal_or_regression_test(scope, tmp_path):
+    write(tmp_path, {"outside/a.py": "", "project/solve.py": ""})
+    (tmp_path / "project/linked").symlink_to(tmp_path / "outside")
+    (tmp_path / "project/alias.py").symlink_to("evaluate.py")
+    found = scope(SCORING, Editable=".")
+    paths = ["new.py", "linked/a.py", "linked/new.py", "alias.py", "research.md", "tests/regression/a.py"]
+    assert list(filter(found.may_edit, paths)) == ["new.py"]

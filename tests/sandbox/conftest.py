@@ -17,6 +17,7 @@ KERNELS = {
     "no namespaces": NO_NAMESPACES,
     "no namespaces, Landlock 2": NO_NAMESPACES + "\nlandlock_abi = lambda: 2\n",
     "no Landlock": "\nCREATE_RULESET = 9999\n",
+    "files left open": "\n_restrict_files = lambda request, abi: None\n",
 }
 
 

@@ -54,6 +54,20 @@ def test_without_landlock_the_probe_refuses_and_names_the_way_on(project, launch
         project.executor().probe()
 
 
+def test_the_probe_refuses_a_sandbox_that_starts_but_does_not_hold(project, launchers, monkeypatch):
+    monkeypatch.setattr(launcher, "SOURCE", launchers["files left open"])
+    with pytest.raises(AutoresearchError, match=r"does not hold here \(files_unreadable"):
+        project.executor().probe()
+
+
+def test_a_granted_folder_is_read_only(project, kernel):
+    project.write({"../granted/file": "data"})
+    folder = project.base / "granted"
+    line = f"cd '{folder}'; cat file; echo x >> file; echo x > new; mkdir more; mv file moved; rm file"
+    assert project.executor(paths=(str(folder),)).run(Job(line)).stdout == "data"
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"file": b"data"}
+
+
 def test_ordinary_work_needs_no_setting(project, kernel):
     project.write({"main.c": "int main(void) { return 42; }"})
     executor = project.executor()

@@ -99,7 +99,10 @@ def _add_test(draft: Draft) -> None:
 
 
 def _test_source(draft: Draft, source: str) -> str:
-    entry = (draft.lab.track.function or "").rpartition(":")[2]
-    if entry not in source:
+    scope = draft.lab.bench.scope
+    file, _, entry = (draft.lab.track.function or "").rpartition(":")
+    # Behind an adapter that no patch may touch, the editable modules are the public entry point.
+    past_adapter = file not in scope.editable and scope.reach.named_in(source) & scope.editable
+    if entry not in source and not past_adapter:
         raise UnusableReply(f"A test must call the public entry point, {draft.lab.track.function}.")
     return with_rows(source, draft.brief.train.cases).rstrip() + "\n"

@@ -1,11 +1,13 @@
 """A model's own script over every train case. Its output reaches later prompts at no cost in calls."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from agent.attempt.draft import Draft
 from agent.evaluation.base import SCRIPTS, printed
-from agent.evaluation.results import Case
-from agent.sandbox.base import Job
+from agent.evaluation.results import Case, Measurement
+from agent.lab.bench import Bench
+from agent.sandbox.base import Changes, Job
 from agent.views.text import clip
 
 TIMEOUT = 60.0
@@ -13,25 +15,31 @@ LONGEST_FINDINGS = 8_000
 
 
 def analyse(draft: Draft) -> None:
-    """The script gets only what a prompt could show. No train row counts as unseen afterwards."""
+    """Starts the script, which runs beside the gate. No train row counts as unseen afterwards."""
     if not (draft.proposal.analysis and draft.lab.may_analyse and draft.train):
         return
-    cases = [_visible(case) for case in draft.train.cases]
-    bench = draft.lab.bench
+    draft.shown.update(case.id for case in draft.train.cases)
+    pool = ThreadPoolExecutor(1)
+    draft.findings = pool.submit(_run, draft.lab.bench, draft.tree, draft.proposal.analysis, draft.train)
+    pool.shutdown(wait=False)
+
+
+def _run(bench: Bench, tree: Changes, script: str, train: Measurement) -> str:
     job = Job(
         script=SCRIPTS / "analyse.py",
-        stdin=json.dumps([draft.proposal.analysis, cases]).encode(),
-        changes=draft.tree,
+        stdin=json.dumps([script, list(map(_visible, train.cases))]).encode(),
+        changes=tree,
         hidden=bench.secret,
         timeout=TIMEOUT,
         cache="analysis",
         alone=bench.alone,
     )
-    outcome = bench.executor.run(job)
-    draft.findings = clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), LONGEST_FINDINGS)
-    draft.shown.update(case.id for case in draft.train.cases)
+    with bench.project.turns.take(job.alone):
+        outcome = bench.executor.run(job)
+    return clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), LONGEST_FINDINGS)
 
 
 def _visible(case: Case) -> dict[str, object]:
+    """Only what a prompt could show."""
     fields = {name: getattr(case, name) for name in ("id", "score", "passed", "tags", "detail")}
     return fields | {"row": json.loads(case.input)}

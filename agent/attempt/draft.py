@@ -1,6 +1,7 @@
 """An attempt while it is under way."""
 
 import time
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from agent.edits.diff import unified
@@ -34,7 +35,7 @@ class Draft:
     status: Status | None = None  # None until something ends the attempt
     reason: str = ""
     hint: str = ""
-    findings: str = ""
+    findings: Future[str] | None = None
     checks: list[Check] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -133,7 +134,7 @@ class Draft:
             fixed=tuple(fixed),
             broken=tuple(broken),
             shown=tuple(sorted((self.shown | self.brief.shown) - self.lab.shown)),
-            findings=self.findings,
+            findings=self.findings.result() if self.findings else "",
             needs_decision=self.proposal.needs_decision,
             warnings=tuple(self.warnings),
             unchecked=tuple(dict.fromkeys(self.unchecked)),

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import time
+import tracemalloc
 from xml.etree import ElementTree
 
 import pytest
@@ -153,3 +154,17 @@ def test_a_run_that_moved_to_another_branch_names_it_everywhere(tmp_path):
     for name in ("summary.json", "manifest.json", "research_log.md", "dashboard/index.html"):
         text = read(published(script), name)
         assert "autoresearch/moved" in text and "autoresearch/run" not in text
+
+
+def test_the_memory_for_publishing_does_not_grow_with_the_text_of_earlier_rounds(tmp_path):
+    script = Script(tmp_path / "run", TICKETS)
+    script.baseline(0.5)
+    for _ in range(40):
+        script.attempt("revert", 0.4, diff="+" + "x" * 50_000)
+    published(script)  # compiles the templates
+    tracemalloc.start()
+    published(script)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < (script.run_dir / "research_journal.json").stat().st_size / 2
+    assert len(json.loads(read(script.run_dir, "research_journal.json"))["rounds"]) == 40

@@ -9,23 +9,31 @@ import argparse
 import math
 import random
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache
 from statistics import fmean
+from typing import Any, Generic, Protocol, TypeVar
 
-from agent.evaluation.results import Case, Measurement
+from agent.evaluation.results import Case, Measurement, Split
 from agent.gate.final import measure_final
-from agent.gate.trial import POOL_SIZE, Context, calibrate, compare
+from agent.gate.trial import POOL_SIZE, Context, Measure, calibrate, compare
+from agent.gate.verdict import Estimate, Verdict
 from agent.goal.model import Track
+
+Draw = Callable[[random.Random], float]
+RowPatch = dict[int, bool]
+Patch = TypeVar("Patch")
+Tried = TypeVar("Tried", contravariant=True)
 
 TRACK = Track(metric="score", direction="maximize")
 
 
-def student(rng):
+def student(rng: random.Random) -> float:
     """Student's t with three degrees of freedom, scaled to a standard deviation of 1."""
     return rng.gauss(0, 1) / math.sqrt(rng.gammavariate(1.5, 2))
 
 
-NOISES = {  # each has mean 0 and standard deviation 1
+NOISES: dict[str, Draw] = {  # each has mean 0 and standard deviation 1
     "Gaussian": lambda rng: rng.gauss(0, 1),
     "Student t(3)": student,
     "5% outliers": lambda rng: rng.gauss(0, 6 if rng.random() < 0.05 else 1) / math.sqrt(2.75),
@@ -33,26 +41,37 @@ NOISES = {  # each has mean 0 and standard deviation 1
 }
 
 
+class World(Protocol[Tried]):
+    held_out: bool
+    evaluations: int
+
+    def start_attempt(self, kept: Sequence[Tried]) -> None: ...
+
+    def measure(self, patches: Sequence[Tried]) -> Measure: ...
+
+
 class Runs:
     """A noisy score with no cases. A patch is its true gain in standard deviations."""
 
     held_out = False
 
-    def __init__(self, rng, noise, drift=0.0, shared=0.0, wilder=1.0):
+    def __init__(
+        self, rng: random.Random, noise: Draw, drift: float = 0.0, shared: float = 0.0, wilder: float = 1.0
+    ) -> None:
         self.rng, self.noise, self.drift, self.shared = rng, noise, drift, shared
         self.wilder = wilder  # patched code has this many times the noise
         self.offset = 0.0
         self.evaluations = 0
         self.start_attempt()
 
-    def start_attempt(self, kept=()):
+    def start_attempt(self, kept: Sequence[float] = ()) -> None:
         self.seed_effect = cache(lambda repeat: self.rng.gauss(0, 1))
 
-    def truth(self, patches):
+    def truth(self, patches: Sequence[float]) -> float:
         return 100 + sum(patches)
 
-    def measure(self, patches):
-        def run(repeat):
+    def measure(self, patches: Sequence[float]) -> Measure:
+        def run(repeat: int) -> Measurement:
             self.evaluations += 1
             self.offset += self.rng.gauss(0, self.drift)
             noise = math.sqrt(1 - self.shared) * self.noise(self.rng) * (self.wilder if patches else 1)
@@ -63,7 +82,7 @@ class Runs:
 
 
 @cache
-def case(row, split, right):
+def case(row: int, split: Split, right: bool) -> Case:
     return Case(id=str(row), split=split, score=right, values={"score": right})
 
 
@@ -72,25 +91,26 @@ class Dataset:
 
     held_out = True
 
-    def __init__(self, rng, size, flaky=0.0):
+    def __init__(self, rng: random.Random, size: int, flaky: float = 0.0) -> None:
         self.rng, self.size, self.flaky = rng, size, flaky
         self.right = [rng.random() < 0.65 for _ in range(size)]
         self.train = range(round(0.35 * size))
         self.gate = range(len(self.train), round(0.75 * size))
-        self.shown, self.claimed = set(), set()
+        self.shown: set[int] = set()
+        self.claimed: set[int] = set()
         self.evaluations = 0
 
-    def results(self, patches):
+    def results(self, patches: Sequence[RowPatch]) -> list[bool]:
         right = list(self.right)
         for patch in patches:
             for row, result in patch.items():
                 right[row] = result
         return right
 
-    def truth(self, patches):
+    def truth(self, patches: Sequence[RowPatch]) -> float:
         return fmean(self.results(patches))
 
-    def start_attempt(self, kept=()):
+    def start_attempt(self, kept: Sequence[RowPatch] = ()) -> None:
         """Show the model 12 failing and 4 passing train rows, and never more than half of them all."""
         right = self.results(kept)
         for wanted, result in ((12, False), (4, True)):
@@ -99,24 +119,24 @@ class Dataset:
                 if len(self.shown) < len(self.train) // 2:
                     self.shown.add(row)
 
-    def true_patch(self, kept, breaks):
+    def true_patch(self, kept: Sequence[RowPatch], breaks: float) -> RowPatch:
         """Worth exactly two points, on rows that no other true patch touches."""
         right = self.results(kept)
-        patch = {}
+        patch: RowPatch = {}
         for share, result in ((0.02 + breaks, True), (breaks, False)):
             rows = [row for row in range(self.size) if right[row] != result and row not in self.claimed]
             patch |= dict.fromkeys(self.rng.sample(rows, min(round(share * self.size), len(rows))), result)
         self.claimed |= patch.keys()
         return patch
 
-    def shuffler(self, kept, churn):
+    def shuffler(self, kept: Sequence[RowPatch], churn: float) -> RowPatch:
         """Fixes and breaks `churn` of the rows each, on average: any net gain is this sample's luck."""
         right = self.results(kept)
         chance = {result: churn * self.size / rows for result, rows in Counter(right).items()}
         return {row: not result for row, result in enumerate(right) if self.rng.random() < chance[result]}
 
-    def measure(self, patches):
-        def run(repeat):
+    def measure(self, patches: Sequence[RowPatch]) -> Measure:
+        def run(repeat: int) -> Measurement:
             self.evaluations += 1
             right = self.results(patches)
             if self.flaky:
@@ -128,17 +148,19 @@ class Dataset:
         return run
 
 
-class Study:
+class Study(Generic[Patch]):
     """One track of a run: patches are tried in turn, and inconclusive ones are pooled."""
 
-    def __init__(self, world, track=TRACK):
+    def __init__(self, world: World[Patch], track: Track = TRACK) -> None:
         self.world, self.track = world, track
         self.noise, self.incumbent = calibrate(world.measure([]), track, world.held_out)
         world.evaluations = 0
-        self.kept, self.pool, self.history = [], [], []
+        self.kept: list[Patch] = []
+        self.pool: list[Patch] = []
+        self.history: list[Verdict] = []
         self.attempts = 0
 
-    def attempt(self, patch):
+    def attempt(self, patch: Patch) -> None:
         self.attempts += 1
         if self.compare([patch]) != "inconclusive":
             return
@@ -148,7 +170,7 @@ class Study:
         else:
             self.pool.append(patch)
 
-    def compare(self, patches):
+    def compare(self, patches: list[Patch]) -> str:
         world = self.world
         if len(patches) == 1 or not world.held_out:
             world.start_attempt(self.kept)
@@ -157,8 +179,10 @@ class Study:
             self.incumbent = parent(0)
             world.evaluations -= 1  # the loop has this result already
         history = self.history[-200:]
-        known = (self.noise, world.held_out, self.incumbent, {}, history, self.attempts, len(patches))
-        verdict = compare(parent, candidate, Context(self.track, *known))
+        context = Context(
+            self.track, self.noise, world.held_out, self.incumbent, {}, history, self.attempts, len(patches)
+        )
+        verdict = compare(parent, candidate, context)
         self.history.append(verdict)
         if verdict.outcome == "keep":
             self.kept += patches
@@ -166,7 +190,9 @@ class Study:
         return verdict.outcome
 
 
-def noise_trials(name, gain, patches, max_repeats=None, attempts=10, **world):
+def noise_trials(
+    name: str, gain: float, patches: int, max_repeats: int | None = None, attempts: int = 10, **world: float
+) -> tuple[float, float]:
     """The share kept and the evaluations an attempt, in runs of `attempts` attempts."""
     rng = random.Random(f"{name} {gain} {max_repeats} {world}")
     track = TRACK.model_copy(update={"max_repeats": max_repeats})
@@ -180,22 +206,27 @@ def noise_trials(name, gain, patches, max_repeats=None, attempts=10, **world):
     return kept / patches, evaluations / patches
 
 
-def run_coverage(name, trials):
+def covers(estimate: Estimate, truth: float) -> bool:
+    assert estimate.low is not None and estimate.high is not None
+    return estimate.low <= truth <= estimate.high
+
+
+def run_coverage(name: str, trials: int) -> tuple[float, float]:
     """How often the final score and its change lie within their intervals."""
     world = Runs(random.Random(name), NOISES[name])
     after = delta = 0
     for _ in range(trials):
         change = measure_final(world.measure([]), world.measure([2]), TRACK, noisy=True)[0]["score"]
-        after += change.after.low <= world.truth([2]) <= change.after.high
-        delta += change.delta.low <= 2 <= change.delta.high
+        after += covers(change.after, world.truth([2]))
+        delta += covers(change.delta, 2)
     return after / trials, delta / trials
 
 
-def row_coverage(size, trials):
+def row_coverage(size: int, trials: int) -> tuple[float, float]:
     """The same for a test split drawn from a population that goes from 80% to 90% right."""
     rng = random.Random(size)
 
-    def measure(draws, accuracy):
+    def measure(draws: list[float], accuracy: float) -> Measure:
         rows = tuple(case(row, "test", draw < accuracy) for row, draw in enumerate(draws))
         return lambda repeat: Measurement(metrics={"score": fmean(row.score for row in rows)}, cases=rows)
 
@@ -203,16 +234,24 @@ def row_coverage(size, trials):
     for _ in range(trials):
         draws = [rng.random() for _ in range(size)]
         change = measure_final(measure(draws, 0.8), measure(draws, 0.9), TRACK, noisy=False)[0]["score"]
-        after += change.after.low <= 0.9 <= change.after.high
-        delta += change.delta.low <= 0.1 <= change.delta.high
+        after += covers(change.after, 0.9)
+        delta += covers(change.delta, 0.1)
     return after / trials, delta / trials
 
 
-def row_trials(size, patches, true=0, shufflers=0, breaks=0.0, churn=(), flaky=0.0):
+def row_trials(
+    size: int,
+    patches: int,
+    true: int = 0,
+    shufflers: int = 0,
+    breaks: float = 0.0,
+    churn: Sequence[float] = (),
+    flaky: float = 0.0,
+) -> tuple[float | None, float | None]:
     """The share of the true patches' joint gain that is delivered, and the share of shufflers kept."""
     rng = random.Random(f"{size} {true} {shufflers} {breaks} {churn} {flaky}")
     runs = max(patches // (true + shufflers), 1)
-    delivered = shuffled = 0
+    delivered, shuffled = 0.0, 0
     for _ in range(runs):
         world = Dataset(rng, size, flaky)
         study = Study(world)
@@ -227,18 +266,18 @@ def row_trials(size, patches, true=0, shufflers=0, breaks=0.0, churn=(), flaky=0
     return delivered / runs if true else None, shuffled / (runs * shufflers) if shufflers else None
 
 
-def table(*head):
+def table(*head: str) -> None:
     print(f"\n| {' | '.join(head)} |\n|{'---|' * len(head)}")
 
 
-def line(*cells):
+def line(*cells: str | float | None) -> None:
     texts = ["" if cell is None else cell if isinstance(cell, str) else f"{cell:.1%}" for cell in cells]
     print(f"| {' | '.join(texts)} |", flush=True)
 
 
-def noise_table(patches):
+def noise_table(patches: int) -> None:
     table("Noise", "No change: kept", "Its evaluations", "1 sd: kept", "2 sd: kept", "10 sd: kept")
-    scenarios = [(name, name, {}) for name in NOISES]
+    scenarios: list[tuple[str, str, dict[str, Any]]] = [(name, name, {}) for name in NOISES]
     scenarios += [
         ("Gaussian, first attempt of a run", "Gaussian", {"attempts": 1}),
         ("Student t(3), first attempt of a run", "Student t(3)", {"attempts": 1}),
@@ -254,7 +293,7 @@ def noise_table(patches):
         line(label, kept, f"{cost:.2f}", *gains)
 
 
-def interval_table(trials):
+def interval_table(trials: int) -> None:
     table("Source of error", "Score covered", "Change covered")
     for name in NOISES:
         line(f"{name} noise", *run_coverage(name, trials))
@@ -262,10 +301,10 @@ def interval_table(trials):
         line(f"{size} test rows", *row_coverage(size, trials))
 
 
-def row_table(patches):
+def row_table(patches: int) -> None:
     table("Attempts in a run", "300: delivered", "300: shufflers", "2,000: delivered", "2,000: shufflers")
     churns = (0.003, 0.01, 0.03, 0.1)
-    scenarios = {
+    scenarios: dict[str, dict[str, Any]] = {
         "10 true": {"true": 10},
         "10 true, each fixing 3% and breaking 1%": {"true": 10, "breaks": 0.01},
         **{f"10 shufflers of {churn:.1%}": {"shufflers": 10, "churn": (churn,)} for churn in churns},
@@ -284,7 +323,7 @@ def row_table(patches):
         line(label, *row_trials(300, tried, **options), *row_trials(2000, tried, **options))
 
 
-def main():
+def main() -> None:
     tables = {"noise": noise_table, "intervals": interval_table, "rows": row_table}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--patches", type=int, default=1000, help="patches tried for each figure")

@@ -18,15 +18,16 @@ print(json.dumps(circles))
 """
 
 
-def run_candidate():
+def run_candidate() -> list[list[float]]:
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     done = subprocess.run([sys.executable, "-c", RUN_CANDIDATE], stdout=subprocess.PIPE, env=one_core)
     if done.returncode:
         sys.exit("pack() failed.")
-    return json.loads(done.stdout)
+    circles: list[list[float]] = json.loads(done.stdout)
+    return circles
 
 
-def find_fault(circles):
+def find_fault(circles: list[list[float]]) -> str | None:
     """Every float is a fraction, so these comparisons have no rounding and need no tolerance."""
     if len(circles) != COUNT or any(len(c) != 3 or not all(map(math.isfinite, c)) for c in circles):
         return f"pack() must return {COUNT} triples of finite numbers"
@@ -40,7 +41,7 @@ def find_fault(circles):
     return None
 
 
-def main():
+def main() -> None:
     circles = run_candidate()
     if fault := find_fault(circles):
         sys.exit(f"Invalid packing: {fault}.")

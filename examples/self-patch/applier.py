@@ -5,7 +5,7 @@ from agent.edits.patch import apply_edits
 from agent.errors import UnusableReply
 
 
-def apply(row):
+def apply(row: dict[str, str]) -> dict[str, str]:
     """The file's new text, or else why the edit was refused."""
     path = row["path"]
     reading = (tuple(row["search"].split("\n")), tuple(row["replacement"].split("\n")))
@@ -13,4 +13,6 @@ def apply(row):
         patched = apply_edits([Replace(path, (reading,))], {path: row["file"].encode()}.get, lambda _: True)
     except UnusableReply as error:
         return {"refused": str(error)}
-    return {"file": patched.changes[path].decode()}
+    content = patched.changes[path]
+    assert content is not None  # a replacement never deletes the file
+    return {"file": content.decode()}

@@ -6,7 +6,11 @@ A quarter of the rows also get a flaw that no applier may forgive, and must be r
 
 import random
 import re
+from collections.abc import Callable, Iterator
 from string import Template
+
+Row = dict[str, str | None]
+Slip = Callable[[list[str]], list[str]]
 
 ROWS = 400
 NOUNS = ["order", "ticket", "sensor", "invoice", "packet", "account", "route", "batch", "session", "reading"]
@@ -64,39 +68,39 @@ ${verb}_$noun:
 }
 
 
-def each_line(change):
+def each_line(change: Callable[[str], str]) -> Slip:
     return lambda lines: [change(line) for line in lines]
 
 
-def reindent(unit):
+def reindent(unit: str) -> Slip:
     return each_line(lambda line: re.sub(r"^ +", lambda spaces: unit * (len(spaces[0]) // 4), line))
 
 
-def without(pattern):
+def without(pattern: str) -> Slip:
     return lambda lines: [line for line in lines if not re.fullmatch(pattern, line.strip())]
 
 
-def dedent(lines):
+def dedent(lines: list[str]) -> list[str]:
     margin = min(len(line) - len(line.lstrip()) for line in lines if line)
     return [line[margin:] for line in lines]
 
 
-def join_call(lines):
+def join_call(lines: list[str]) -> list[str]:
     text = re.sub(r"\(\n\s*(.*),\n\s*(.*),\n\s*\)", r"(\1, \2)", "\n".join(lines))
     return text.split("\n")
 
 
-def misspell_first(lines):
+def misspell_first(lines: list[str]) -> list[str]:
     return [re.sub(r"([a-z]{2})([a-z])([a-z])([a-z])", r"\1\3\2\4", lines[0], count=1), *lines[1:]]
 
 
-def elide(lines):
+def elide(lines: list[str]) -> list[str]:
     """Keeps the first line and the last two."""
-    return [lines[0], re.match(" *", lines[-2])[0] + "...", *lines[-2:]] if len(lines) > 4 else lines
+    return [lines[0], re.findall("^ *", lines[-2])[0] + "...", *lines[-2:]] if len(lines) > 4 else lines
 
 
 # Slips in copying: the whole edit has them, the new line included.
-COPYING = {
+COPYING: dict[str, Slip] = {
     "clean": list,
     "dedented": dedent,
     "over_indented": each_line(lambda line: line and "    " + line),
@@ -113,7 +117,7 @@ COPYING = {
     "context_elided": elide,
 }
 # Slips in recall: the old lines have them, and the new line is written as it should land.
-RECALL = {
+RECALL: dict[str, Slip] = {
     "trailing_spaces": each_line(lambda line: line + "  "),
     "operator_spacing": each_line(lambda line: re.sub(r"(?<=\S) ([=+*>]|\+=) ", r"\1", line)),
     "single_quotes": each_line(lambda line: line if '"""' in line else line.replace('"', "'")),
@@ -125,7 +129,7 @@ RECALL = {
 FLAWS = ["ambiguous", "absent", "stale_number", "stale_name"]
 
 
-def generate(split):
+def generate(split: str) -> Iterator[Row]:
     rng = random.Random(f"self-patch {split}")
     for number in range(ROWS):
         kind = rng.choice([*COPYING, *RECALL])
@@ -136,7 +140,7 @@ def generate(split):
         yield {"id": f"{split}-{number}", **row}
 
 
-def make_row(rng, kind, flaw):
+def make_row(rng: random.Random, kind: str, flaw: str | None) -> Row | None:
     """None if this kind of damage leaves the drawn edit as it was."""
     path = rng.choice(list(TEMPLATES))
     names = zip(rng.sample(VERBS, 4), rng.sample(NOUNS, 4), rng.sample(FIELDS, 4), strict=True)
@@ -173,18 +177,18 @@ def make_row(rng, kind, flaw):
     }
 
 
-def fill(rng, path, name, number):
+def fill(rng: random.Random, path: str, name: tuple[str, str, str], number: int) -> list[str]:
     verb, noun, field = name
     template = Template(rng.choice(TEMPLATES[path]))
     text = template.substitute(verb=verb, noun=noun, field=field, number=number, other=rng.randint(2, 9))
     return text.split("\n")
 
 
-def is_code(line):
+def is_code(line: str) -> bool:
     return bool(line) and not line.strip().startswith(("#", "//", '"""'))
 
 
-def damage(window, kind, old, new):
+def damage(window: list[str], kind: str, old: str, new: str) -> tuple[list[str], list[str]]:
     """The search text and the replacement, as the model would write them."""
     edited = [line.replace(old, new) for line in window]
     if kind in COPYING:

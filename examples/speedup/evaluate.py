@@ -7,14 +7,14 @@ import sys
 from itertools import combinations
 from time import perf_counter
 
-from similar import similar_pairs
+from similar import similar_pairs  # type: ignore[import-not-found]  # found beside this script
 
 WORDS = 170
 LIMIT = 2
 EDGES = ["", "", "a", "ab", "ba", "abc", "Abc", "aaaa", "café", "cafe", "東京", "京都", "ab" * 36, "ba" * 36]
 
 
-def make_words(rng, count):
+def make_words(rng: random.Random, count: int) -> tuple[str, ...]:
     """Random words, half of them misspellings of others.
 
     The seed fixes the work. The letters are shuffled afresh in each run, so no stored answer fits.
@@ -31,7 +31,7 @@ def make_words(rng, count):
     return tuple("".join(word) for word in words)
 
 
-def distance(a, b):
+def distance(a: str, b: str) -> int:
     row = list(range(len(b) + 1))
     for i, x in enumerate(a, 1):
         above, row = row, [i]
@@ -40,7 +40,7 @@ def distance(a, b):
     return row[-1]
 
 
-def is_right(answer, words, limit):
+def is_right(answer: object, words: tuple[str, ...], limit: int) -> bool:
     pairs = combinations(range(len(words)), 2)
     expected = [(i, j) for i, j in pairs if distance(words[i], words[j]) <= limit]
     right = isinstance(answer, list) and answer == expected
@@ -49,7 +49,7 @@ def is_right(answer, words, limit):
     return right
 
 
-def main():
+def main() -> None:
     rng = random.Random(sys.argv[1])
     small = [((), LIMIT), *((make_words(rng, 12) + tuple(EDGES), limit) for limit in range(4))]
     checks = [is_right(similar_pairs(list(words), limit), words, limit) for words, limit in small]

@@ -1,7 +1,7 @@
 """Finds the words in a list that are nearly the same."""
 
 
-def similar_pairs(words, limit):
+def similar_pairs(words: list[str], limit: int) -> list[tuple[int, int]]:
     """Every index pair (i, j), i < j, whose words are at most `limit` edits apart, in sorted order."""
     pairs = []
     for i in range(len(words)):
@@ -11,7 +11,7 @@ def similar_pairs(words, limit):
     return pairs
 
 
-def edit_distance(a, b):
+def edit_distance(a: str, b: str) -> int:
     """The fewest insertions, deletions and substitutions that turn `a` into `b`."""
     table = [[i + j for j in range(len(b) + 1)] for i in range(len(a) + 1)]
     for i in range(1, len(a) + 1):

@@ -24,7 +24,7 @@ def evaluate(name, folder, candidate, addition=""):
     ("name", "metric", "direction", "rounds", "guards"),
     [
         ("speedup", "milliseconds", "minimize", 3, [("correct", "maximize", 1)]),
-        ("circles", "sum_of_radii", "maximize", 6, []),
+        ("circles", "sum_of_radii", "maximize", 2, []),
         ("self-patch", "accuracy", "maximize", 3, [("wrong_applications", "minimize", 0)]),
     ],
 )

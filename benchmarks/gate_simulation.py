@@ -15,9 +15,10 @@ from statistics import fmean
 from typing import Any, Generic, Protocol, TypeVar
 
 from agent.evaluation.results import Case, Measurement, Split
+from agent.gate.evidence import Estimate
 from agent.gate.final import measure_final
 from agent.gate.trial import POOL_SIZE, Context, Measure, calibrate, compare
-from agent.gate.verdict import Estimate, Verdict
+from agent.gate.verdict import Verdict
 from agent.goal.model import Track
 
 Draw = Callable[[random.Random], float]

@@ -134,8 +134,9 @@ class Chart:
         )
 
     def _label_rule(self, kind: str, text: str, y: float) -> None:
-        starts = range(self.left + 4, self.right, 20)
-        self._place([Label(x, y + offset, text, kind) for x in starts for offset in (-5, LINE)])
+        """From the right, where the step line is flat and few ideas are named."""
+        starts = range(int(self.right - cell_len(text) * CELL), self.left, -20)
+        self._place([Label(x, y + offset, text, f"{kind} before") for x in starts for offset in (-5, LINE)])
 
     def _label_keeps(self) -> None:
         """The largest steps first, on the side of the line where dropped attempts do not fall."""
@@ -145,12 +146,13 @@ class Chart:
         for _, dot in sorted(zip(steps, self.keeps, strict=True), key=lambda pair: -pair[0])[:LABELS]:
             choices = []
             for cells in (44, 30, 20):
-                text = _shortened(dot.attempt.summary or dot.attempt.label, cells)
+                text = _shortened(f"{dot.attempt.round}: {dot.attempt.summary or dot.attempt.label}", cells)
                 before = round(dot.x - cell_len(text) * CELL, 1)
                 choices += [
                     Label(before, dot.y + free, text, "idea before"),
                     Label(dot.x, dot.y + free, text, "idea"),
                     Label(before - 9, dot.y + 4, text, "idea before"),
                     Label(dot.x + 7, dot.y + busy, text, "idea"),
+                    Label(dot.x + 7, dot.y + busy * 2.5, text, "idea"),
                 ]
             self._place(choices)

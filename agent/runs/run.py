@@ -108,7 +108,7 @@ class Run:
     def _ending(self, round: int) -> Stopped:
         stops = {stop.stop: stop for lab in self.labs.values() if (stop := self._stop_of(lab, round))}
         if self.replay:
-            matched = f"All {len(self.journal.record.attempts)} attempts match the recording."
+            matched = "Every attempt matches the recording."
             recorded = self.replay.record.stopped
             cut_short = any(key.round >= round for key in self.replay.attempts)
             finished = recorded and recorded.stop in ("target", "budget", "plateau") and not cut_short

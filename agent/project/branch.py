@@ -1,7 +1,9 @@
 """The run's branch, in a worktree of its own. It is a ledger only: no code runs there."""
 
+import posixpath
 from pathlib import Path
 
+from agent.errors import InputError
 from agent.project.repository import Repository, commit_with, unattended
 from agent.sandbox.base import Changes
 
@@ -9,7 +11,7 @@ from agent.sandbox.base import Changes
 class Branch:
     def __init__(self, repository: Repository, path: Path, name: str, start: str) -> None:
         """Puts the branch at `start`. Files are checked out only as commits touch them."""
-        self.repository, self.path = repository, path
+        self.repository, self.path = repository, path.resolve()
         (repository.private.parent / "refs/heads" / f"{name}.lock").unlink(missing_ok=True)
         with repository.locked():
             repository.git.worktree("add", "--no-checkout", "-B", name, str(path), start)
@@ -18,10 +20,10 @@ class Branch:
         self.head = start
 
     def commit(self, changes: Changes, message: str) -> str:
-        names = [self.repository.prefix + name for name in changes]
+        names = [posixpath.normpath(self.repository.prefix + name) for name in changes]
         self.git.checkout_index("--force", "--quiet", "--", *names, with_exceptions=False)
         for name, content in zip(names, changes.values(), strict=True):
-            file = self.path / name
+            file = self._inside(name)
             if content is None or file.is_symlink():
                 file.unlink(missing_ok=True)
             if content is not None:
@@ -33,12 +35,22 @@ class Branch:
 
     def revert(self, commits: list[str]) -> None:
         """Takes back the newest commits, which cannot conflict."""
-        self.git.revert("--no-edit", *reversed(commits))
+        for commit in reversed(commits):
+            self.git.revert("--no-commit", commit)  # alone, it stops at a commit that changed nothing
+            self.git.commit("--quiet", "--no-edit", "--allow-empty", "--cleanup=whitespace")
         self._moved()
 
     def rewind(self, head: str) -> None:
         """Drops the commits of an attempt that was cut short, which may be a loss not yet reverted."""
         self.git.update_ref("HEAD", head, with_exceptions=False)
+
+    def _inside(self, name: str) -> Path:
+        """On replay a name comes from the journal, which anyone may have written."""
+        file = self.path / name
+        place = file.parent.resolve() / file.name
+        if place != file or self.path not in file.parents or {"..", ".git"} & set(name.casefold().split("/")):
+            raise InputError(f"{name} is outside the project.")
+        return file
 
     def _moved(self) -> str:
         self.head = str(self.git.rev_parse("HEAD"))

@@ -23,6 +23,7 @@ def start(session: Session) -> Run:
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     settings = order.settings.model_copy(update={"model": order.connection.label})
     if replay:
+        replay.check_grants(site)
         source = replay.record.started
         site, text, goal = replace(site, goal_path=source.goal_path), source.goal_text, source.goal
         settings = replay.settings(order.settings)

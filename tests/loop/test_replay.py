@@ -1,10 +1,11 @@
 """A recorded run is executed again with no model, and held to its record."""
 
+import json
 import shutil
 
 import pytest
 
-from tests.support.projects import Project, jsonl, knob, router, rule, tickets, turn
+from tests.support.projects import KEY, Project, finish, jsonl, knob, router, rule, tickets, turn
 
 NOISY = """\
 import json, random
@@ -78,3 +79,62 @@ def test_a_noisy_run_keeps_only_the_real_gain_and_replays_from_its_measurements(
 
     assert "decided from the recorded measurements" in project.cli("run", "--replay", project.run_dir).out
     assert project.statuses() == expected
+
+
+def alter_start(project, change):
+    """Edits the first event, as the author of someone else's journal could."""
+    file = project.source / "events.jsonl"
+    first, rest = file.read_bytes().split(b"\n", 1)
+    change(started := json.loads(first))
+    file.write_bytes(json.dumps(started).encode() + b"\n" + rest)
+
+
+def test_a_journal_cannot_make_a_replay_write_outside_the_project(project):
+    stray = project.base / "stray.txt"
+
+    def change(started):
+        started["goal"]["tracks"]["main"]["network"] = True  # so that no job, with its own check, comes first
+        started["files"][str(stray)] = "text"
+
+    alter_start(project, change)
+    result = project.cli("run", "--replay", project.source, code=None)
+    assert not stray.exists()
+    assert result.code == 2 and "outside the project" in result.err
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("environment", ["OPENAI_API_KEY"]), ("paths", [".."]), ("python", "./python.sh")]
+)
+def test_a_replay_gets_no_grant_that_the_users_own_goal_lacks(project, key, value):
+    project.write({"python.sh": f"#!/bin/sh\ntouch '{project.base}/ran'\n"})
+    (project.folder / "python.sh").chmod(0o755)
+    alter_start(project, lambda started: started["goal"]["tracks"]["main"].update({key: value}))
+    result = project.cli("run", "--replay", project.source, code=None)
+    assert not (project.base / "ran").exists()
+    assert result.code == 2 and f"{key.capitalize()}: " in result.err
+
+
+def test_a_replay_gets_the_grants_of_the_users_own_goal(tmp_path):
+    evaluate = "import os, knob\nprint('score:', knob.VALUE * int(os.environ['SCALE']))\n"
+    project = Project(tmp_path, knob(evaluate, rounds=1, environment="SCALE"))
+    project.env["SCALE"] = "3"
+    project.run([turn(2)])
+    replayed = project.cli("run", "--replay", project.run_dir, "--json")
+    assert replayed.json["tracks"]["main"]["final"] == {"score": 6}
+
+
+def test_a_relayed_run_with_a_repair_is_recorded_without_the_key_and_replays(tmp_path):
+    project = Project(tmp_path, router(rounds=2))
+    replies = {"1-1-1": f"No tags, but {KEY}.", "1-1-2": rule("refund"), "2-1-1": rule("hello", "billing")}
+    run, prompts = project.start("run", "--model", "relay/scripted"), []
+    for step, text in replies.items():
+        next(line for line in run.stdout if f"main-{step}.prompt.md" in line)
+        prompts.append((project.run_dir / f"relay/main-{step}.prompt.md").read_text(encoding="utf-8"))
+        (project.run_dir / f"relay/main-{step}.reply.md").write_text(text, encoding="utf-8")
+    finish(run)
+    assert "No tags" in prompts[1] and "'refund': 'billing'" in prompts[2]
+    assert project.statuses() == ["keep", "revert"] and KEY not in project.journal_text()
+    assert all(call["usage"]["estimated"] for call in project.events("model_called"))
+    recorded = project.outcome()
+    assert "relay/scripted" in project.cli("run", "--replay", project.run_dir).out
+    assert project.outcome() == recorded

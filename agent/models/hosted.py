@@ -18,13 +18,12 @@ import httpx2
 from agent.errors import AutoresearchError, InputError
 from agent.models.base import Ending, Key, Options, Reply, Request, Usage
 from agent.models.faults import ServerError
-from agent.models.redaction import HIDDEN, quotable
+from agent.models.redaction import quotable
 from agent.models.retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
 
 Json = dict[str, Any]
 
 MAX_EVENTS = 1_000_000  # about one a token, so only a stream that never ends gets there
-REAL_KEY_LENGTH = 20  # a shorter one is a placeholder such as "none", which a reply may well hold
 ENDINGS: dict[str, Ending] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
@@ -113,10 +112,7 @@ class Hosted(ABC):
             raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
 
     def complete(self, request: Request, key: Key) -> Reply:
-        reply = self.retrier.call(lambda: _cancellable(lambda: self._try(request), self.options))
-        if len(self.key) < REAL_KEY_LENGTH:
-            return reply
-        return reply.model_copy(update={"text": reply.text.replace(self.key, HIDDEN)})
+        return self.retrier.call(lambda: _cancellable(lambda: self._try(request), self.options))
 
     def send(self, request: Request) -> Reply:
         return self.exchange(self.preview(request))

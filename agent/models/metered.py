@@ -1,4 +1,4 @@
-"""Time, tokens and cost, added in the same way to every provider's replies."""
+"""Time, tokens and cost, added in the same way to every provider's replies, and keys taken out."""
 
 import math
 import time
@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.models.base import Key, Model, Options, Reply, Request, Usage
 from agent.models.prices import price_of
+from agent.models.redaction import without_keys
 
 
 def estimate_tokens(text: str) -> int:
@@ -32,4 +33,4 @@ class Metered:
             sent, received = estimate_tokens(request.as_text()), estimate_tokens(reply.text)
             usage = Usage(input_tokens=sent, output_tokens=received, estimated=True)
         usage = usage.model_copy(update={"cost_usd": price_of(self.spec, usage, self.options)})
-        return reply.model_copy(update={"usage": usage, "seconds": seconds})
+        return reply.model_copy(update={"text": without_keys(reply.text), "usage": usage, "seconds": seconds})

@@ -16,6 +16,17 @@ PRIVATE_SHAPES = re.compile(
 )
 HIDDEN = "[hidden]"
 LONG = 8  # anything shorter is hidden only as a whole word, so that the key "x" spoils no text
+KEY_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+REAL_KEY_LENGTH = 20  # a shorter one is a placeholder such as "none", which a reply may well hold
+
+
+def without_keys(reply: str) -> str:
+    """A reply holds code, so nothing is touched but the exact values of the environment's keys."""
+    keys = {value.strip() for name, value in os.environ.items() if KEY_NAME.search(name)}
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= REAL_KEY_LENGTH:
+            reply = reply.replace(key, HIDDEN)
+    return reply
 
 
 def quotable(text: str, private: Iterable[str] = ()) -> str:

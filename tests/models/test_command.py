@@ -66,3 +66,10 @@ def test_cancelling_ends_it():
     options.cancelled.set()
     with pytest.raises(Cancelled):
         open_model("command/sleep 60", options).complete(REQUEST, KEY)
+
+
+def test_a_key_that_the_command_prints_is_not_in_the_reply(monkeypatch):
+    monkeypatch.setenv("OTHER_API_KEY", "not-a-real-key-0123456789")
+    monkeypatch.setenv("TOKENIZER", "some-maker/some-long-model-name")
+    model = open_model("command/echo $OTHER_API_KEY $TOKENIZER", Options())
+    assert model.complete(REQUEST, KEY).text == "[hidden] some-maker/some-long-model-name\n"

@@ -136,7 +136,7 @@ def _commit_all(project: Project, commits: list[tuple[str, Changes]]) -> list[st
     """Commits in the user's own checkout, where hooks find their tools. On a refusal, puts it all back."""
     folder = project.site.folder
     runner = git.Git(folder)
-    runner.set_persistent_git_options(literal_pathspecs=True)
+    runner.set_persistent_git_options(c="i18n.commitEncoding=UTF-8", literal_pathspecs=True)
     head = str(runner.rev_parse("HEAD"))
     index = Path(runner.rev_parse("--path-format=absolute", "--git-path", "index"))
     paths = sorted({path for _, changes in commits for path in changes})

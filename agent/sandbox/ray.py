@@ -22,7 +22,7 @@ try:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
-    raise InputError("--ray needs Ray: pip install 'autoresearch[ray]'") from error
+    raise InputError("--ray needs Ray: in your clone of autoresearch, pip install '.[ray]'") from error
 
 CHUNK = 64 << 20
 RETRIES = 3

@@ -90,6 +90,7 @@ def result_lines(record: Record) -> Iterable[Text]:
             yield fact("Rests on", "; ".join(standing.rests_on))
         yield Text()
     tokens = f"{record.input_tokens:,} tokens in, {record.output_tokens:,} out"
+    tokens += " (estimated)" if any(call.usage.estimated for call in record.calls) else ""
     spent = [money(record.cost_usd), count(len(record.calls), "call"), tokens, duration(record.seconds)]
     yield fact("Stopped", ": ".join(stop(record)))
     yield fact("Cost", "; ".join(spent))

@@ -168,3 +168,12 @@ def test_a_journal_cannot_make_apply_write_a_file_that_is_not_editable(project):
     state = project.state()
     assert "planted.sh, which is not editable" in project.cli("apply", code=2).err
     assert project.state() == state
+
+
+def test_apply_works_in_a_sparse_checkout_with_another_commit_encoding(project):
+    project.git("sparse-checkout", "set", "elsewhere")
+    project.git("config", "i18n.commitEncoding", "latin1")
+    project.cli("apply", "--squash")
+    assert "test_main_round" in project.git("show", "--name-only", "HEAD")
+    assert "\nencoding " not in project.git("cat-file", "commit", "HEAD")
+    assert project.git("status", "--porcelain", "-uno") == ""

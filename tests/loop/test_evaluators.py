@@ -193,3 +193,27 @@ def test_small_gains_that_are_inconclusive_alone_are_pooled(tmp_path):
     source = project.run_dir
     project.cli("run", "--replay", source)
     assert project.outcome() == project.outcome(source)
+
+
+NEGATED = """\
+import json, knob
+
+print(json.dumps({"pass": PASSES, "score": -knob.VALUE, "metric_value": knob.VALUE}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "passes", "statuses"),
+    [
+        ({"metric": "score"}, "knob.VALUE < 0.3", ["keep", "revert", "keep"]),
+        ({"metric": "loss", "keep_policy": "pass_only"}, "knob.VALUE != 0.4", ["revert", "revert", "keep"]),
+    ],
+)
+def test_a_negated_score_is_not_minimized_and_the_policy_decides_a_gain_that_does_not_pass(
+    tmp_path, keys, passes, statuses
+):
+    evaluate = NEGATED.replace("PASSES", passes)
+    project = Project(tmp_path, knob(evaluate, value=0.9, direction="minimize", rounds=3, **keys))
+    track = project.run([turn(0.4), turn(0.95), turn(0.2)], "--json").json["tracks"]["main"]
+    assert project.statuses() == statuses
+    assert (track["baseline"][keys["metric"]], track["final"][keys["metric"]]) == (0.9, 0.2)

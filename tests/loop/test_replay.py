@@ -131,10 +131,9 @@ def test_a_relayed_run_with_a_repair_is_recorded_without_the_key_and_replays(tmp
         next(line for line in run.stdout if f"main-{step}.prompt.md" in line)
         prompts.append((project.run_dir / f"relay/main-{step}.prompt.md").read_text(encoding="utf-8"))
         (project.run_dir / f"relay/main-{step}.reply.md").write_text(text, encoding="utf-8")
-    finish(run)
+    assert "out (estimated)" in finish(run).out
     assert "No tags" in prompts[1] and "'refund': 'billing'" in prompts[2]
     assert project.statuses() == ["keep", "revert"] and KEY not in project.journal_text()
-    assert all(call["usage"]["estimated"] for call in project.events("model_called"))
     recorded = project.outcome()
     assert "relay/scripted" in project.cli("run", "--replay", project.run_dir).out
     assert project.outcome() == recorded

@@ -7,8 +7,8 @@ from pathlib import Path
 
 
 @contextmanager
-def local_cluster(monkeypatch):
-    """Two nodes on loopback."""
+def local_cluster(monkeypatch, nodes=2):
+    """Nodes on loopback."""
     folder = tempfile.mkdtemp(dir="/tmp")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_TMPDIR", folder)
@@ -22,7 +22,8 @@ def local_cluster(monkeypatch):
 
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
     started = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
-    started.add_node(**node)
+    for _ in range(nodes - 1):
+        started.add_node(**node)
     try:
         yield started
     finally:

@@ -149,16 +149,19 @@ def review(name: str | None, folder: Path, unconfined: bool) -> None:
 @click.command(cls=common.Command)
 @click.argument("name", metavar="[RUN]", required=False)
 @common.repo_option
+@common.goal_option
 @click.option(
     "--round", "rounds", type=POSITIVE, multiple=True, metavar="N", help="Only this round; repeatable."
 )
 @click.option("--squash", is_flag=True, help="Make one commit.")
 @common.unconfined_option
-def apply(name: str | None, folder: Path, rounds: tuple[int, ...], squash: bool, unconfined: bool) -> None:
+def apply(
+    name: str | None, folder: Path, goal: str, rounds: tuple[int, ...], squash: bool, unconfined: bool
+) -> None:
     """Commit a run's kept patches, with their tests, to your branch."""
     from agent.journal.store import load_record
     from agent.project.site import Site
     from agent.runs.apply import apply as bring_home
 
     record = load_record(common.find_run(folder, name))
-    bring_home(Site(folder, confined=not unconfined), record, rounds, squash, common.say)
+    bring_home(Site.of(folder, goal, confined=not unconfined), record, rounds, squash, common.say)

@@ -6,7 +6,7 @@ from typing import Literal
 from agent.gate.evidence import Evidence, Series
 from agent.gate.repeats import MIN_PAIRS, run_variance
 from agent.gate.stats import DUST, critical, same
-from agent.goal.model import Guard
+from agent.goal.model import MUST_PASS, Guard
 
 ALPHA = 0.005  # the chance, at each look, of blaming a patch for a guard's noise
 
@@ -40,7 +40,9 @@ def _excess(guard: Guard, series: Series, best: float) -> float:
     loss = sign * (series.parent - series.candidate)
     excesses = []
     if guard.bound is not None:
-        excesses.append(min(sign * (guard.bound - series.candidate), loss))
+        # Code that is already past a bound may move towards it. There are no degrees of passing.
+        past = sign * (guard.bound - series.candidate)
+        excesses.append(past if guard == MUST_PASS else min(past, loss))
     if guard.tolerance is not None or guard.bound is None:
         tolerance = (guard.tolerance or 0.0) * (abs(best) if guard.relative else 1)
         # Earlier losses plus this one. A machine that has slowed since the best run is not blamed.

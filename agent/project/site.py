@@ -1,10 +1,11 @@
 """Where a goal lies, and how its code is to be run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent.errors import InputError
-from agent.goal.model import Goal
+from agent.goal.model import Goal, Track
 from agent.goal.reader import parse_goal, read_text
 
 
@@ -36,3 +37,25 @@ class Site:
 
     def goal(self) -> Goal:
         return parse_goal(self.goal_text(), self.goal_path)
+
+    def check_grants(self, recorded: Iterable[Track]) -> None:
+        """A journal may be anyone's, so only the user's own goal file can grant it anything."""
+        wanted = _grants(recorded)
+        if wanted and (self.folder / self.goal_path).is_file():
+            wanted -= _grants(self.goal().tracks.values())
+        if wanted:
+            raise InputError(
+                f"The recording asks for what {self.goal_path} does not grant ({'; '.join(sorted(wanted))}). "
+                "If you trust it, add that there, or name its goal file with --goal."
+            )
+
+
+def _grants(tracks: Iterable[Track]) -> set[str]:
+    """What reaches past the sandbox. The interpreter counts, as it is first started outside it."""
+    found = set()
+    for track in tracks:
+        found |= {f"Environment: {name}" for name in track.environment}
+        found |= {f"Paths: {path}" for path in track.paths}
+        found |= {f"Python: {track.python}"} if track.python else set()
+        found |= {"Network: yes"} if track.network else set()
+    return found

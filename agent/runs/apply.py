@@ -28,6 +28,7 @@ def apply(
     if not kept or set(rounds) - {attempt.round for attempt in kept}:
         listed = ", ".join(dict.fromkeys(str(attempt.round) for attempt in kept)) or "none"
         raise InputError(f"Only a kept round can be applied. Run {record.started.run} kept: {listed}.")
+    site.check_grants(record.goal.tracks.values())
     with closing(Project(replace(site, goal_path=record.started.goal_path), record.goal)) as project:
         steps = _rebase(project, record, kept, chosen)
         result = {path: content for _, changes in steps for path, content in changes.items()}

@@ -14,7 +14,6 @@ from agent.errors import AutoresearchError, EvaluationFailed, InputError, Unusab
 from agent.evaluation.results import DataCard, Measurement, Split
 from agent.gate.rule import decide
 from agent.gate.verdict import Verdict
-from agent.goal.model import Track
 from agent.journal.events import AttemptFinished, BaselineMeasured, FinalMeasured, Reviewed, Settings
 from agent.journal.store import Recording, load_record
 from agent.models.base import Key, Reply, Request
@@ -24,13 +23,6 @@ from agent.project.trees import encoded
 from agent.sandbox.base import Job
 
 COMPARED = ("status", "diff", "test", "diagnosis", "summary", "pooled")
-
-
-def _grants(track: Track) -> set[str]:
-    """What reaches past the sandbox. The interpreter counts, as it is first started outside it."""
-    python = [track.python] if track.python else []
-    given = {"Environment": track.environment, "Paths": track.paths, "Python": python}
-    return {f"{key}: {value}" for key, values in given.items() for value in values}
 
 
 class Offline:
@@ -74,17 +66,10 @@ class Replay:
         return Settings.model_validate(kept | {"rounds": given.rounds, "tracks": tracks})
 
     def check_grants(self, site: Site) -> None:
-        """A journal may be anyone's, so only the user's own goal file can grant it anything."""
+        """A track that needs the network is not run, so it needs neither that nor its variables."""
+        offline = {"network": False, "environment": ()}
         tracks = self.record.started.goal.tracks.values()
-        used = [track.model_copy(update={"environment": ()}) if track.network else track for track in tracks]
-        wanted = {grant for track in used for grant in _grants(track)}
-        if wanted and (site.folder / site.goal_path).is_file():
-            wanted -= {grant for track in site.goal().tracks.values() for grant in _grants(track)}
-        if wanted:
-            raise InputError(
-                f"The recording asks for what {site.goal_path} does not grant ({'; '.join(sorted(wanted))}). "
-                "If you trust it, add that there, or name its goal file with --goal."
-            )
+        site.check_grants(track.model_copy(update=offline) if track.network else track for track in tracks)
 
     def caveats(self, project: Project, tracks: Iterable[str]) -> Iterator[str]:
         started = self.record.started

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from agent.goal.model import Guard
+from agent.goal.model import MUST_PASS, Guard
 from tests.support.gate import goal, judge, scores
 
 
@@ -54,3 +54,9 @@ def test_a_noisy_guard_fails_only_beyond_its_noise(after, least, most):
     rng = random.Random(0)
     verdicts = [guarded(lambda: rng.gauss(100, 1), lambda: rng.gauss(after, 1)) for _ in range(50)]
     assert least <= sum(verdict.outcome == "keep" for verdict in verdicts) <= most
+
+
+@pytest.mark.parametrize(("passes", "outcome"), [(0, "revert"), (1, "keep")])
+def test_a_gain_that_must_pass_is_reverted_though_the_parent_fails_too(passes, outcome):
+    track = goal(guards=(MUST_PASS,))
+    assert judge(scores(1, **{"pass": 0}), scores(2, **{"pass": passes}), track).outcome == outcome

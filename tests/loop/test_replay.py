@@ -112,6 +112,7 @@ def test_a_replay_gets_no_grant_that_the_users_own_goal_lacks(project, key, valu
     result = project.cli("run", "--replay", project.source, code=None)
     assert not (project.base / "ran").exists()
     assert result.code == 2 and f"{key.capitalize()}: " in result.err
+    assert f"{key.capitalize()}: " in project.cli("apply", project.source, code=2).err
 
 
 def test_a_replay_gets_the_grants_of_the_users_own_goal(tmp_path):

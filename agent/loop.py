@@ -1,7 +1,7 @@
 """The loop: understand, propose, prove, decide, record. `python -m agent.loop` runs it."""
 
 if __name__ == "__main__":  # first, so that `--help` does not wait for the imports below
-    from agent.cli.run import run as command
+    from .cli.run import run as command
 
     command(prog_name="python -m agent.loop")
 
@@ -9,16 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from agent.attempt import analysis, judge, ledger, proof, proposal, review
-from agent.attempt.caller import Stopped, check_budget
-from agent.attempt.conversation import Conversation
-from agent.attempt.draft import Draft
-from agent.errors import EvaluationFailed, UnusableReply, explain
-from agent.evaluation.base import LimitExceeded
-from agent.journal.events import RunStopped
-from agent.models.base import Cancelled, Key
-from agent.prompting import briefing
-from agent.runs.run import Run
+from .attempt import analysis, judge, ledger, proof, proposal, review
+from .attempt.caller import Stopped, check_budget
+from .attempt.conversation import Conversation
+from .attempt.draft import Draft
+from .errors import EvaluationFailed, UnusableReply, explain
+from .journal.events import RunStopped
+from .judging.evaluation.base import LimitExceeded
+from .models.base import Cancelled, Key
+from .proposing import briefing
+from .runs.run import Run
 
 REPAIRS = 2  # times that a reply goes back; a crash goes back once
 
@@ -83,7 +83,7 @@ def prove(run: Run, draft: Draft) -> Draft:
 def decide(run: Run, draft: Draft) -> Draft:
     """4. Keep a gain that is real and breaks no guard. A person may have the last word."""
     run.display.stage(draft.key.track, draft.key.round, "decide")
-    head = draft.lab.bench.view(run.tree)
+    head = draft.lab.measurer.view(run.tree)
     if draft.status is None and head != draft.parent:
         draft = judge.restack(draft, head, [draft.patch])
     if draft.status is None:
@@ -104,7 +104,7 @@ def record(run: Run, draft: Draft) -> None:
     """5. Commit, revert what was dropped, and append the event that every other file is drawn from."""
     commits = ledger.commit(run.branch, draft)
     attempt = draft.event(run.branch.head, commits)
-    run.journal.append(attempt.model_copy(update={"evaluator_cost_usd": draft.lab.bench.take_cost()}))
+    run.journal.append(attempt.model_copy(update={"evaluator_cost_usd": draft.lab.measurer.take_cost()}))
     run.catch_up()
     if run.replay:
         run.replay.verify(draft.key, attempt)

@@ -14,12 +14,12 @@ from functools import cache
 from statistics import fmean
 from typing import Any, Generic, Protocol, TypeVar
 
-from agent.evaluation.results import Case, Measurement, Split
-from agent.gate.evidence import Estimate
-from agent.gate.final import measure_final
-from agent.gate.trial import POOL_SIZE, Context, Measure, calibrate, compare
-from agent.gate.verdict import Verdict
 from agent.goal.model import Track
+from agent.judging.evaluation.results import Case, Measurement, Split
+from agent.judging.gate.evidence import Estimate
+from agent.judging.gate.final import measure_final
+from agent.judging.gate.trial import POOL_SIZE, Context, Measure, calibrate, compare
+from agent.judging.gate.verdict import Verdict
 
 Draw = Callable[[random.Random], float]
 RowPatch = dict[int, bool]

@@ -5,9 +5,9 @@ import re
 import sys
 from graphlib import TopologicalSorter
 
-from agent.evaluation import forms
-from agent.evaluation.base import Setup
 from agent.goal.model import Track
+from agent.judging.evaluation import forms
+from agent.judging.evaluation.base import Setup
 from agent.resources import PACKAGE
 
 LAYERS = [

@@ -3,12 +3,12 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from agent.attempt.draft import Draft
-from agent.evaluation.base import SCRIPTS, printed
-from agent.evaluation.results import Case, Measurement
-from agent.lab.bench import Bench
-from agent.sandbox.base import Changes, Job
-from agent.views.text import clip
+from ..judging.evaluation.base import SCRIPTS, printed
+from ..judging.evaluation.results import Case, Measurement
+from ..judging.measurer import Measurer
+from ..sandbox.base import Changes, Job
+from ..text import clip
+from .draft import Draft
 
 TIMEOUT = 60.0
 LONGEST_FINDINGS = 8_000
@@ -20,22 +20,22 @@ def analyse(draft: Draft) -> None:
         return
     draft.shown.update(case.id for case in draft.train.cases)
     pool = ThreadPoolExecutor(1)
-    draft.findings = pool.submit(_run, draft.lab.bench, draft.tree, draft.proposal.analysis, draft.train)
+    draft.findings = pool.submit(_run, draft.lab.measurer, draft.tree, draft.proposal.analysis, draft.train)
     pool.shutdown(wait=False)
 
 
-def _run(bench: Bench, tree: Changes, script: str, train: Measurement) -> str:
+def _run(measurer: Measurer, tree: Changes, script: str, train: Measurement) -> str:
     job = Job(
         script=SCRIPTS / "analyse.py",
         stdin=json.dumps([script, list(map(_visible, train.cases))]).encode(),
         changes=tree,
-        hidden=bench.secret,
+        hidden=measurer.secret,
         timeout=TIMEOUT,
         cache="analysis",
-        alone=bench.alone,
+        alone=measurer.alone,
     )
-    with bench.project.turns.take(job.alone):
-        outcome = bench.executor.run(job)
+    with measurer.project.turns.take(job.alone):
+        outcome = measurer.executor.run(job)
     return clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), LONGEST_FINDINGS)
 
 

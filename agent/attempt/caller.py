@@ -3,10 +3,10 @@
 import threading
 from datetime import UTC, datetime
 
-from agent.journal.events import Exchange, ModelCalled, Stop
-from agent.journal.record import Record
-from agent.journal.store import Journal
-from agent.models.base import Cancelled, Key, Model, Reply, Request
+from ..journal.events import Exchange, ModelCalled, Stop
+from ..journal.record import Record
+from ..journal.store import Journal
+from ..models.base import Cancelled, Key, Model, Reply, Request
 
 
 class Stopped(Exception):

@@ -1,16 +1,16 @@
 """One attempt's exchange with the model."""
 
-from agent.attempt.caller import Caller
-from agent.attempt.draft import Draft
-from agent.attempt.proposal import read_reply
-from agent.edits.reply import Proposal
-from agent.errors import UnusableReply
-from agent.journal.events import Settings
-from agent.models.base import Message, Request
-from agent.prompting.briefing import Brief
-from agent.prompting.excerpts import read_more
-from agent.prompting.prompts import Prompts
-from agent.views.text import clip
+from ..edits.reply import Proposal
+from ..errors import UnusableReply
+from ..journal.events import Settings
+from ..models.base import Message, Request
+from ..proposing.briefing import Brief
+from ..proposing.excerpts import read_more
+from ..proposing.prompts import Prompts
+from ..text import clip
+from .caller import Caller
+from .draft import Draft
+from .proposal import read_reply
 
 MAX_READS = 3
 LONGEST_ECHO = 100_000  # characters of a reply that are sent back with its error

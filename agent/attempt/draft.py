@@ -4,19 +4,19 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-from agent.edits.diff import unified
-from agent.edits.reply import Proposal
-from agent.evaluation.results import Measurement
-from agent.gate.verdict import Verdict
-from agent.journal.events import Amendment, AttemptFinished, Check, Status
-from agent.lab.baseline import train_state
-from agent.lab.lab import Lab
-from agent.models.base import Key
-from agent.project.scope import without_tests
-from agent.project.trees import Patch, decoded, merge
-from agent.prompting.briefing import Brief
-from agent.sandbox.base import Changes
-from agent.views.text import clip
+from ..edits.diff import unified
+from ..edits.reply import Proposal
+from ..journal.events import Amendment, AttemptFinished, Check, Status
+from ..judging.baseline import train_state
+from ..judging.evaluation.results import Measurement
+from ..judging.gate.verdict import Verdict
+from ..lab.lab import Lab
+from ..models.base import Key
+from ..project.scope import without_tests
+from ..project.trees import Patch, decoded, merge
+from ..proposing.briefing import Brief
+from ..sandbox.base import Changes
+from ..text import clip
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Draft:
 
     def read(self, path: str) -> bytes | None:
         """A file as the attempt found it."""
-        return self.lab.bench.project.read(self.parent, path)
+        return self.lab.measurer.project.read(self.parent, path)
 
     def note(self, name: str, command: str, ok: bool, result: str, output: str = "") -> None:
         self.checks.append(Check(name=name, command=command, ok=ok, result=result, output=output))
@@ -95,7 +95,7 @@ class Draft:
         """The ids of the train cases that the patch fixes, and of those that it breaks."""
         if self.train is None:
             return [], []
-        before = {case.id: case.passed for case in self.lab.bench.known(self.parent, "train").cases}
+        before = {case.id: case.passed for case in self.lab.measurer.known(self.parent, "train").cases}
         fixed = [case.id for case in self.train.cases if case.passed and before.get(case.id) is False]
         broken = [case.id for case in self.train.cases if case.passed is False and before.get(case.id)]
         return fixed, broken
@@ -121,7 +121,7 @@ class Draft:
             diagnosis=self.proposal.diagnosis,
             summary=self.proposal.summary,
             diff=self.diff,
-            fingerprint=self.lab.bench.identity(self.tree) if self.code else "",
+            fingerprint=self.lab.measurer.identity(self.tree) if self.code else "",
             files=decoded(self.changes) if self.status == "keep" or self._worth_revisiting() else {},
             test_path=self.test_path,
             test=(self.changes.get(self.test_path or "") or b"").decode() or self.proposal.test,

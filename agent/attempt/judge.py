@@ -3,40 +3,42 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent.attempt import proof
-from agent.attempt.draft import Draft
-from agent.errors import EvaluationFailed, UnusableReply
-from agent.evaluation.results import Measurement
-from agent.gate.trial import Context, compare
-from agent.gate.verdict import Verdict
-from agent.lab.bench import seed_for
-from agent.project.trees import Conflict, Patch, encoded
-from agent.sandbox.base import Changes
-from agent.views.text import clip
+from ..errors import EvaluationFailed, UnusableReply
+from ..judging.evaluation.results import Measurement
+from ..judging.gate.trial import Context, compare
+from ..judging.gate.verdict import Verdict
+from ..judging.measurer import seed_for
+from ..project.trees import Conflict, Patch, encoded
+from ..sandbox.base import Changes
+from ..text import clip
+from . import proof
+from .draft import Draft
 
 Gate = Callable[[Draft], Verdict]
 IDENTICAL_STREAK = 3
 
 
 def measure_and_compare(draft: Draft) -> Verdict:
-    lab, bench, occasion = draft.lab, draft.lab.bench, proof.occasion(draft)
+    lab, measurer, occasion = draft.lab, draft.lab.measurer, proof.occasion(draft)
     shown = lab.shown | draft.brief.shown | draft.shown if draft.brief.train.cases else None
 
     def parent(repeat: int) -> Measurement:
-        return bench.for_gate(draft.parent, seed_for(occasion, repeat), shown, fresh=True)
+        return measurer.for_gate(draft.parent, seed_for(occasion, repeat), shown, fresh=True)
 
     def candidate(repeat: int) -> Measurement:
         """The first run is the one that `proof.first_run` began."""
         seed = seed_for(occasion, repeat)
-        return bench.for_gate(draft.tree, seed, shown, fresh=repeat > 0)
+        return measurer.for_gate(draft.tree, seed, shown, fresh=repeat > 0)
 
     known = (
-        Measurement(metrics=lab.metrics) if lab.noisy else bench.for_gate(draft.parent, 0, shown, fresh=False)
+        Measurement(metrics=lab.metrics)
+        if lab.noisy
+        else measurer.for_gate(draft.parent, 0, shown, fresh=False)
     )
     context = Context(
         track=lab.track,
         noise=lab.baseline.noise,
-        held_out=bench.evaluator.held_out,
+        held_out=measurer.evaluator.held_out,
         incumbent=known,
         best=lab.best,
         history=list(lab.verdicts),
@@ -50,11 +52,11 @@ def judge(draft: Draft, gate: Gate) -> Draft:
     try:
         verdict = gate(draft)
     except EvaluationFailed as failure:
-        return proof.crashed(draft, failure, showable=not draft.lab.bench.evaluator.held_out)
+        return proof.crashed(draft, failure, showable=not draft.lab.measurer.evaluator.held_out)
     track, kept = draft.lab.track, verdict.outcome == "keep"
     if kept and draft.train is None:
         try:
-            draft.lab.bench.known(draft.tree, "train")  # the next prompt needs it
+            draft.lab.measurer.known(draft.tree, "train")  # the next prompt needs it
         except EvaluationFailed as failure:
             return proof.crashed(draft, failure)
     draft.verdict = verdict

@@ -1,8 +1,8 @@
 """Stage 5: an attempt as commits on the run's branch."""
 
-from agent.attempt.draft import Draft
-from agent.project.branch import Branch
-from agent.views.text import one_line, plain
+from ..project.branch import Branch
+from ..text import one_line, plain
+from .draft import Draft
 
 LONGEST_SUBJECT, LONGEST_BODY = 100, 4000
 

@@ -1,12 +1,12 @@
 """Stage 3: the test is red, then green; nothing else breaks; the patched code runs."""
 
-from agent.attempt.draft import Draft
-from agent.errors import EvaluationFailed, UnusableReply
-from agent.evaluation.base import printed
-from agent.evaluation.regression import Result
-from agent.evaluation.results import Measurement
-from agent.lab.bench import seed_for
-from agent.views.text import clip
+from ..errors import EvaluationFailed, UnusableReply
+from ..judging.evaluation.base import printed
+from ..judging.evaluation.regression import Result
+from ..judging.evaluation.results import Measurement
+from ..judging.measurer import seed_for
+from ..text import clip
+from .draft import Draft
 
 SHOWN_FAILURES = 3
 
@@ -20,7 +20,7 @@ def see_red(draft: Draft) -> None:
         return
     path = draft.test_path
     new = {name: text for name, text in draft.tests.items() if name == path or name in draft.brief.base}
-    results = draft.lab.bench.run_regression({**draft.parent, **new}, new)
+    results = draft.lab.measurer.run_regression({**draft.parent, **new}, new)
     failed = [result for result in results if result.outcome == "failed"]
     errors = [result for result in results if result.outcome == "error"]
     outcome = "failed, as it must" if failed else "could not run" if errors else "passed, but must fail"
@@ -36,9 +36,9 @@ def see_red(draft: Draft) -> None:
 
 
 def see_green(draft: Draft) -> None:
-    bench = draft.lab.bench
-    if paths := bench.regression_tests(draft.tree):
-        results = bench.run_regression(draft.tree, paths)
+    measurer = draft.lab.measurer
+    if paths := measurer.regression_tests(draft.tree):
+        results = measurer.run_regression(draft.tree, paths)
         bad = [result for result in results if result.outcome != "passed"]
         outcome = f"{len(results) - len(bad)} passed, {len(bad)} failed"
         draft.note("Tests after the patch", "pytest tests/regression", not bad, outcome, _report(bad))
@@ -49,17 +49,17 @@ def see_green(draft: Draft) -> None:
             )
         if bad:
             raise UnusableReply("The test is not green: it still fails on the patched code.", _report(bad))
-    if bench.track.tests:
-        run = bench.run_project_tests(draft.tree)
+    if measurer.track.tests:
+        run = measurer.run_project_tests(draft.tree)
         ok, output = not (run.fault or run.exit_code), clip(printed(run))
         outcome = "passed" if ok else run.fault or f"exit status {run.exit_code}"
-        draft.note("Project tests", bench.track.tests, ok, outcome, "" if ok else output)
+        draft.note("Project tests", measurer.track.tests, ok, outcome, "" if ok else output)
         if not ok:
-            raise UnusableReply(f"`{bench.track.tests}` fails on the patched code: {outcome}.", output)
+            raise UnusableReply(f"`{measurer.track.tests}` fails on the patched code: {outcome}.", output)
 
 
 def occasion(draft: Draft) -> str:
-    return f"{draft.key} {draft.lab.bench.identity(draft.tree)}"
+    return f"{draft.key} {draft.lab.measurer.identity(draft.tree)}"
 
 
 def first_run(draft: Draft) -> None:
@@ -67,15 +67,15 @@ def first_run(draft: Draft) -> None:
 
     Where train would add no cases, the gate's own first run serves, and train is run only to explain a crash.
     """
-    bench, seed = draft.lab.bench, seed_for(occasion(draft), 0)
-    if bench.evaluator.held_out and not draft.brief.train.cases:
+    measurer, seed = draft.lab.measurer, seed_for(occasion(draft), 0)
+    if measurer.evaluator.held_out and not draft.brief.train.cases:
         try:
-            bench.measure(draft.tree, "gate", seed)
+            measurer.measure(draft.tree, "gate", seed)
         except EvaluationFailed as failure:
-            bench.measure(draft.tree, "train", seed)
+            measurer.measure(draft.tree, "train", seed)
             draft.end("crash", f"The evaluation failed: {failure.reason}.", "It failed on held-out data.")
         return
-    draft.train = bench.measure(draft.tree, "train", seed)
+    draft.train = measurer.measure(draft.tree, "train", seed)
     draft.warnings += [warning for warning in draft.train.warnings if warning not in draft.warnings]
     _refuse_new_exceptions(draft, draft.train)
 

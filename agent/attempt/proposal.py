@@ -4,16 +4,16 @@ import posixpath
 from dataclasses import replace
 from functools import partial
 
-from agent.attempt.draft import Draft
-from agent.attempt.tampering import refuse_tampering
-from agent.edits.diff import only_seeds
-from agent.edits.patch import Patched, apply_edits
-from agent.edits.reply import Proposal, parse_reply
-from agent.errors import UnusableReply
-from agent.journal.events import Amendment
-from agent.models.base import Reply
-from agent.project.scope import REGRESSION_DIR, identifier
-from agent.prompting.cited_rows import with_rows
+from ..edits.diff import only_seeds
+from ..edits.patch import Patched, apply_edits
+from ..edits.reply import Proposal, parse_reply
+from ..errors import UnusableReply
+from ..journal.events import Amendment
+from ..models.base import Reply
+from ..project.scope import REGRESSION_DIR, identifier
+from ..proposing.cited_rows import with_rows
+from .draft import Draft
+from .tampering import refuse_tampering
 
 UNFINISHED = {
     "truncated": "The reply was truncated at the output limit, so none of it counts. Be briefer.",
@@ -33,10 +33,10 @@ def read_reply(reply: Reply, earlier: Proposal) -> Proposal:
 
 
 def apply_patch(draft: Draft) -> Patched:
-    scope = draft.lab.bench.scope
+    scope = draft.lab.measurer.scope
     only_file = min(scope.editable) if len(scope.editable) == 1 else None
     base = draft.brief.base
-    read = partial(draft.lab.bench.project.read, {**draft.parent, **base})
+    read = partial(draft.lab.measurer.project.read, {**draft.parent, **base})
     patched = apply_edits(draft.proposal.edits, read, scope.may_edit, only_file)
     changes = {path: text for path, text in {**base, **patched.changes}.items() if text != draft.read(path)}
     return replace(patched, changes=changes)
@@ -49,8 +49,8 @@ def lay_out(draft: Draft) -> None:
     if not draft.code:
         raise UnusableReply("The patch only restores the kept code.")
     draft.warnings += patched.warnings
-    refuse_tampering(draft.lab.bench.scope, draft.patch)
-    round = draft.lab.dropped.get(draft.lab.bench.identity(draft.tree), draft.key.round)
+    refuse_tampering(draft.lab.measurer.scope, draft.patch)
+    round = draft.lab.dropped.get(draft.lab.measurer.identity(draft.tree), draft.key.round)
     if round < draft.key.round:
         raise UnusableReply(f"Round {round} tried exactly this change, and it was dropped. Try another.")
     if only_seeds(draft.diff):
@@ -60,7 +60,7 @@ def lay_out(draft: Draft) -> None:
 
 
 def _amend(draft: Draft) -> None:
-    earlier = draft.lab.bench.regression_tests(draft.tree)
+    earlier = draft.lab.measurer.regression_tests(draft.tree)
     for name, reason, source in draft.proposal.amendments:
         file, _, function = name.partition("::")
         by_file = [path for path in earlier if _stem(path) == _stem(file)]
@@ -100,7 +100,7 @@ def _add_test(draft: Draft) -> None:
 
 
 def _test_source(draft: Draft, source: str) -> str:
-    scope = draft.lab.bench.scope
+    scope = draft.lab.measurer.scope
     file, _, entry = (draft.lab.track.function or "").rpartition(":")
     # Behind an adapter that no patch may touch, the editable modules are the public entry point.
     past_adapter = file not in scope.editable and scope.reach.named_in(source) & scope.editable

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
-from agent.attempt.caller import Stopped
-from agent.attempt.draft import Draft
-from agent.journal.events import Reviewed
-from agent.journal.store import Journal
-from agent.models.base import Cancelled, Key
-from agent.views.live import Display
-from agent.views.terminal import print_proposal
+from ..journal.events import Reviewed
+from ..journal.store import Journal
+from ..models.base import Cancelled, Key
+from ..views.live import Display
+from ..views.terminal import print_proposal
+from .caller import Stopped
+from .draft import Draft
 
 Ask = Callable[[Draft, Key], Reviewed]
 

@@ -4,10 +4,10 @@ import posixpath
 import re
 import sys
 
-from agent.errors import UnusableReply
-from agent.project.reach import CODE_SUFFIXES, folders_of, modules_in
-from agent.project.scope import Scope
-from agent.project.trees import Patch
+from ..errors import UnusableReply
+from ..project.reach import CODE_SUFFIXES, folders_of, modules_in
+from ..project.scope import Scope
+from ..project.trees import Patch
 
 TAMPERING = re.compile(
     r"import __main__|from __main__|[\[(]\s*['\"]__main__|_getframe|currentframe|inspect\.stack|\bf_back\b"

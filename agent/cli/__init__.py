@@ -2,7 +2,7 @@
 
 import click
 
-from agent.cli import goal, read, run
+from . import goal, read, run
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

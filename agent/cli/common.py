@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.errors import AutoresearchError, EvaluationFailed, InputError, explain
+from ..errors import AutoresearchError, EvaluationFailed, InputError, explain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -68,13 +68,13 @@ class Command(click.Command):
 def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    from agent.views.terminal import tolerant
+    from ..views.terminal import tolerant
 
     return tolerant(Console(stderr=stderr, highlight=False, markup=False, emoji=False))
 
 
 def say(text: str, stderr: bool = False) -> None:
-    from agent.views.text import plain
+    from ..text import plain
 
     console(stderr).print(plain(text), soft_wrap=True)
 
@@ -85,7 +85,7 @@ def print_json(data: object) -> None:
 
 def find_run(folder: Path, name: str | None) -> Path:
     """A run by its name or its folder; with no name, the latest."""
-    from agent.journal.store import EVENTS, runs_in
+    from ..journal.store import EVENTS, runs_in
 
     candidates = [folder / "journal" / name, Path(name), folder / name] if name else []
     if found := next((path for path in candidates if (path / EVENTS).is_file()), None):

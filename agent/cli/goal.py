@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli import common
-from agent.errors import InputError
+from ..errors import InputError
+from . import common
 
 if TYPE_CHECKING:
-    from agent.goal.init import Answers
+    from ..goal.init import Answers
 
 QUESTIONS = {
     "goal": "What should get better, in a sentence",
@@ -56,9 +56,9 @@ def _with(answers: "Answers", name: str, text: str) -> "Answers":
 @click.option("--force", is_flag=True, help="Replace an existing research.md.")
 def init(folder: Path, yes: bool, force: bool, **flags: Any) -> None:
     """Look at the repository, ask a few questions, and write research.md."""
-    from agent.goal.init import complete, render, suggest
-    from agent.goal.reader import parse_goal
-    from agent.project.repository import Repository
+    from ..goal.init import complete, render, suggest
+    from ..goal.reader import parse_goal
+    from ..project.repository import Repository
 
     Repository(folder)  # refuses a folder outside git, before any question
     file = folder / "research.md"
@@ -98,17 +98,17 @@ def check(
     folder: Path, goal: str, goal_only: bool, model: str | None, unconfined: bool, as_json: bool
 ) -> None:
     """Show how the goal was read, and try it in the sandbox. Calls no model: --model only prices a round."""
-    from agent.project.project import Project
-    from agent.project.site import Site
-    from agent.runs import preview
-    from agent.runs.connection import Connection
-    from agent.views.check import check_lines
+    from ..project.location import Location
+    from ..project.project import Project
+    from ..runs import preview
+    from ..runs.connection import Connection
+    from ..views.check import check_lines
 
-    site = Site.of(folder, goal, confined=not unconfined)
-    report = preview.as_read(site.goal())
+    location = Location.of(folder, goal, confined=not unconfined)
+    report = preview.as_read(location.goal())
     if not goal_only:
         waiting = common.console(stderr=True).status("Measuring the starting code")
-        with waiting, closing(Project(site, site.goal())) as project:
+        with waiting, closing(Project(location, location.goal())) as project:
             report = preview.check(project, Connection(model=model))
     if as_json:
         common.print_json(report)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agent.cli import common
+from . import common
 
 run_argument = click.argument("name", metavar="[RUN]", required=False)
 
@@ -16,9 +16,9 @@ run_argument = click.argument("name", metavar="[RUN]", required=False)
 @common.json_option
 def log(name: str | None, folder: Path, as_json: bool) -> None:
     """List a run's attempts and its result. RUN is the latest unless named."""
-    from agent.journal.store import load_record
-    from agent.views import terminal
-    from agent.views.summary import summary
+    from ..journal.store import load_record
+    from ..views import terminal
+    from ..views.summary import summary
 
     record = load_record(common.find_run(folder, name))
     if as_json:
@@ -35,8 +35,8 @@ def log(name: str | None, folder: Path, as_json: bool) -> None:
 @common.json_option
 def show(round: int, name: str | None, folder: Path, track: str | None, as_json: bool) -> None:
     """Show one round: diagnosis, change, checks and what still fails."""
-    from agent.journal.store import load_record
-    from agent.views import terminal
+    from ..journal.store import load_record
+    from ..views import terminal
 
     record = load_record(common.find_run(folder, name))
     if as_json:
@@ -53,8 +53,8 @@ def show(round: int, name: str | None, folder: Path, track: str | None, as_json:
 )
 def report(name: str | None, folder: Path, opens: bool | None) -> None:
     """Rebuild the dashboard and every other derived file."""
-    from agent.journal.store import Recording, load_record
-    from agent.views.files import write_all
+    from ..journal.store import Recording, load_record
+    from ..views.files import write_all
 
     run_dir = common.find_run(folder, name)
     write_all(run_dir, load_record(run_dir), Recording(run_dir))
@@ -72,8 +72,8 @@ def report(name: str | None, folder: Path, opens: bool | None) -> None:
 @common.json_option
 def compare(names: tuple[str, ...], folder: Path, as_json: bool) -> None:
     """Set runs side by side: the last five unless named."""
-    from agent.journal.store import load_record, runs_in
-    from agent.views import terminal
+    from ..journal.store import load_record, runs_in
+    from ..views import terminal
 
     run_dirs = [common.find_run(folder, name) for name in names] or runs_in(folder / "journal")[-5:]
     records = [load_record(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli import common
-from agent.errors import InputError
+from ..errors import InputError
+from . import common
 
 if TYPE_CHECKING:
-    from agent.runs.session import Order
+    from ..runs.session import Order
 
 POSITIVE = click.IntRange(min=1)
 SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
@@ -65,11 +65,11 @@ def price(text: str) -> tuple[float, float]:
 @common.json_option
 def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve the code that research.md names. With no model, replay the bundled study."""
-    from agent.journal.events import Settings
-    from agent.project.site import Site
-    from agent.runs import bundled
-    from agent.runs.connection import Connection
-    from agent.runs.session import Order
+    from ..journal.events import Settings
+    from ..project.location import Location
+    from ..runs import bundled
+    from ..runs.connection import Connection
+    from ..runs.session import Order
 
     replay, resume = flags["replay"], flags["resume"]
     if (replay is not None) + (resume is not None) + dry_run > 1:
@@ -78,27 +78,27 @@ def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     connection = Connection(**{name: given[name] for name in given.keys() & Connection.model_fields})
     settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields})
-    site = Site.of(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
+    location = Location.of(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
     if dry_run:
-        _dry_run(Order(site, settings, connection))
+        _dry_run(Order(location, settings, connection))
     elif resume is not None:
         run_dir = common.find_run(folder, resume) if resume else _latest_live(folder)
-        _play(Order(site, settings, connection, resume=run_dir), as_json)
+        _play(Order(location, settings, connection, resume=run_dir), as_json)
     elif replay is not None:
-        _play(Order(site, settings, connection, replay=common.find_run(folder, replay)), as_json)
+        _play(Order(location, settings, connection, replay=common.find_run(folder, replay)), as_json)
     elif connection.model:
-        _play(Order(site, settings, connection), as_json)
+        _play(Order(location, settings, connection), as_json)
     else:
         if goal == "research.md" and not (folder / goal).exists():
-            site = bundled.lay_out_study(site)
+            location = bundled.lay_out_study(location)
             common.say(
                 f"There is no research.md here, so the bundled study runs in {bundled.STUDY}/.", stderr=True
             )
-        _play(Order(site, settings, connection, replay=bundled.reference_run(site)), as_json)
+        _play(Order(location, settings, connection, replay=bundled.reference_run(location)), as_json)
 
 
 def _latest_live(folder: Path, parked: bool = False) -> Path:
-    from agent.journal.store import load_record, runs_in
+    from ..journal.store import load_record, runs_in
 
     for run_dir in reversed(runs_in(folder / "journal")):
         record = load_record(run_dir)
@@ -109,17 +109,17 @@ def _latest_live(folder: Path, parked: bool = False) -> Path:
 
 
 def _dry_run(order: "Order") -> None:
-    from agent.project.project import Project
-    from agent.runs import preview
+    from ..project.project import Project
+    from ..runs import preview
 
-    with closing(Project(order.site, order.site.goal())) as project:
+    with closing(Project(order.location, order.location.goal())) as project:
         common.print_json(preview.dry_run(project, order.settings, order.connection))
 
 
 def _play(order: "Order", as_json: bool) -> None:
-    from agent.loop import research
-    from agent.runs.opening import open_run
-    from agent.views.summary import summary
+    from ..loop import research
+    from ..runs.opening import open_run
+    from ..views.summary import summary
 
     with open_run(order, common.console(stderr=as_json)) as opened:
         try:
@@ -135,14 +135,15 @@ def _play(order: "Order", as_json: bool) -> None:
 @common.unconfined_option
 def review(name: str | None, folder: Path, unconfined: bool) -> None:
     """Decide on a patch that waits for you, then go on with its run."""
-    from agent.journal.events import Settings
-    from agent.project.site import Site
-    from agent.runs.connection import Connection
-    from agent.runs.session import Order
+    from ..journal.events import Settings
+    from ..project.location import Location
+    from ..runs.connection import Connection
+    from ..runs.session import Order
 
     run_dir = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
     _play(
-        Order(Site(folder, confined=not unconfined), Settings(), Connection(), resume=run_dir), as_json=False
+        Order(Location(folder, confined=not unconfined), Settings(), Connection(), resume=run_dir),
+        as_json=False,
     )
 
 
@@ -159,9 +160,9 @@ def apply(
     name: str | None, folder: Path, goal: str, rounds: tuple[int, ...], squash: bool, unconfined: bool
 ) -> None:
     """Commit a run's kept patches, with their tests, to your branch."""
-    from agent.journal.store import load_record
-    from agent.project.site import Site
-    from agent.runs.apply import apply as bring_home
+    from ..journal.store import load_record
+    from ..project.location import Location
+    from ..runs.apply import apply as bring_home
 
     record = load_record(common.find_run(folder, name))
-    bring_home(Site.of(folder, goal, confined=not unconfined), record, rounds, squash, common.say)
+    bring_home(Location.of(folder, goal, confined=not unconfined), record, rounds, squash, common.say)

@@ -4,8 +4,8 @@ import ast
 import re
 from collections import Counter
 
-from agent.edits.source import is_python, syntax_error
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .source import is_python, syntax_error
 
 _DOTS = r"(?:\.\.\.|…)"
 _CODE = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 
-from agent.edits.source import comment_marker, tokens
+from .source import comment_marker, tokens
 
 _NUMBER = r"""(?:- )?["']?(?:\d\w*|None|null)["']?"""
 # Matched against a line's tokens, joined by spaces.

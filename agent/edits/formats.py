@@ -2,9 +2,9 @@
 
 import re
 
-from agent.edits.model import Delete, Edit, Replace, Write
-from agent.edits.tags import ATTRIBUTES, Tag, code, cut_off, read_tag
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .model import Delete, Edit, Replace, Write
+from .tags import ATTRIBUTES, Tag, code, cut_off, read_tag
 
 SEARCH = r"(?P<indent>[ \t]*)<{5,9} ?SEARCH>?[ \t]*$"
 _MARKER = re.compile(r"^([ \t]*)(?:(<{5,9} ?SEARCH>?)|(={5,9})|>{5,9} ?REPLACE(?=</patch>|\s*?$))", re.M)

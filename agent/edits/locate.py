@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from agent.edits.source import tokens
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .source import tokens
 
 Key = Callable[[str], str | None]
 """What two lines must share to count as the same. A line whose key is None is skipped."""

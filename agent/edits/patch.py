@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from agent.edits.checks import check
-from agent.edits.locate import Splice, locate
-from agent.edits.model import Delete, Edit, Lines, Replace, Write
-from agent.edits.source import comment_marker, is_python
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .checks import check
+from .locate import Splice, locate
+from .model import Delete, Edit, Lines, Replace, Write
+from .source import comment_marker, is_python
 
 MAX_EDITS = 500
 _BOM = "\ufeff"

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent.edits.formats import SEARCH, read_patch, whole_file
-from agent.edits.model import Edit
-from agent.edits.tags import ATTRIBUTES, Tag, code, read_tag
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .formats import SEARCH, read_patch, whole_file
+from .model import Edit
+from .tags import ATTRIBUTES, Tag, code, read_tag
 
 MAX_REPLY_CHARACTERS = 4_000_000
 _NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|analysis"

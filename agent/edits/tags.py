@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from agent.edits.source import is_python, syntax_error
-from agent.errors import UnusableReply
+from ..errors import UnusableReply
+from .source import is_python, syntax_error
 
 # A quoted value ends at the quote that the tag's end or another attribute follows, so it may hold quotes.
 _VALUE = r"""(?:"(?s:.{0,2000}?)"|'(?s:.{0,2000}?)'|[^\s"'>]+?)(?=\s*/?>|\s+[\w-]+\s*=)"""

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.goal.metrics import BOUND
+from .metrics import BOUND
 
 _IN_BACKTICKS = re.compile(r"[*_]*(?:(?:run|use|execute)\s[^`]*)?(`+)(.+?)\1", re.I)
 _REMARK = re.compile(r"\s+[_*]\(|\s+\([\w ,.]*\)$|\s+[—–]\s|\s+# [^'\"]*$")

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from agent.goal.keys import LABELLED, key_of
+from .keys import LABELLED, key_of
 
 _LABEL = re.compile(r"([^:：`]{1,60})[:：](?:(?:\*\*|__|\*|_)(?=\s|$))?\s*(.*)", re.DOTALL)
 _COLUMN_TITLE = re.compile(r"\W*(values?|settings?|meaning|description|definition|notes?|score)?\W*", re.I)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from agent.goal.entries import split_label
-from agent.goal.keys import key_of
-from agent.goal.metrics import known_direction
+from .entries import split_label
+from .keys import key_of
+from .metrics import known_direction
 
 MAX_FOLDERS = 500
 EVALUATOR = re.compile(r"(run_)?(eval|evaluate|evaluator|score|bench|benchmark)\.(py|sh|js)")

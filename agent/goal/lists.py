@@ -2,7 +2,7 @@
 
 import re
 
-from agent.goal.values import inside, plain, word
+from .values import inside, plain, word
 
 _PATH = re.compile(r"(\w\w|\*|/\w)\.[a-zA-Z]\w*$|\w\.[a-zA-Z]\w+$|\w/(\*|$)|^\.[a-z]")
 _EXCEPTION = re.compile(r"\b(?:except|excluding|but not|do not|don't|never|must not|read.only)\b", re.I)

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from agent.goal.model import Direction, Guard
-from agent.goal.values import NUMBER, number, plain, without_remark, word
+from .model import Direction, Guard
+from .values import NUMBER, number, plain, without_remark, word
 
 _ABOVE = r">=|=>|>|at least|no less than|above|over|more than|greater than"
 _BELOW = r"<=|=<|<|at most|no more than|below|under|less than"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent.schema import Value
+from ..schema import Value
 
 Direction = Literal["maximize", "minimize"]
 
@@ -20,6 +20,7 @@ class Guard(Value):
     relative: bool = False  # the tolerance is a share of the best kept value
 
 
+CODE_SIZE = "code_size"  # bytes of editable code: the harness measures it, so that a guard can bound it
 MUST_PASS = Guard(metric="pass", direction="maximize", bound=1)
 
 
@@ -41,10 +42,16 @@ class Track(Value):
     function: str | None = None
     labels: tuple[str, ...] = ()  # field names or globs
     scorer: str | None = None
+    fit: str | None = None  # called with the labelled train rows, before `function`
+    aggregate: str | None = None  # called with a split's rows and predictions, for a metric that is no mean
     group: str | None = None  # rows that share this field stay in one split
     hidden: tuple[str, ...] = ()  # further paths that candidate, tests and model never see
+    readable: tuple[str, ...] = ()  # further paths that the model may read and never change
+    build: str | None = None  # runs once for each tree, before its evaluations, and is not timed
+    profile: str | None = None  # prints where the time goes
 
     guards: tuple[Guard, ...] = ()
+    prefer_less_code: bool = False  # an equal score with smaller editable files is kept
     min_delta: float = 0.0
     max_repeats: int | None = None
     tests: str | None = None

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from pathspec import PathSpec
 
-from agent.goal.model import Track
+from .model import Track
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.goal.entries import Entry, Mistake, Piece, read_entries, read_pieces
-from agent.goal.keys import PRIVATE
-from agent.goal.model import Goal, Track
-from agent.goal.paths import matches
-from agent.goal.settings import Settings
-from agent.goal.track import read_track
+from ..errors import InputError
+from .entries import Entry, Mistake, Piece, read_entries, read_pieces
+from .keys import PRIVATE
+from .model import Goal, Track
+from .paths import matches
+from .settings import Settings
+from .track import read_track
 
 MAX_GOAL_BYTES = 1_000_000
 MAX_LINE = 10_000

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from agent.goal.entries import Entry, Mistake, Piece
-from agent.goal.keys import ADDED_UP, title_of
-from agent.goal.lists import is_bare_list
-from agent.goal.values import is_nothing, is_placeholder
+from .entries import Entry, Mistake, Piece
+from .keys import ADDED_UP, title_of
+from .lists import is_bare_list
+from .values import is_nothing, is_placeholder
 
 T = TypeVar("T")
 

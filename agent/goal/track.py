@@ -5,17 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agent.goal import commands, lists, metrics, values
-from agent.goal.entries import Mistake, Piece
-from agent.goal.model import MUST_PASS, Track
-from agent.goal.paths import matches
-from agent.goal.settings import Settings, agreed, read_piece
+from . import commands, lists, metrics, values
+from .entries import Mistake, Piece
+from .model import MUST_PASS, Track
+from .paths import matches
+from .settings import Settings, agreed, read_piece
 
 Fields = dict[str, Any]
 
 SINGLE_VALUES: dict[str, Callable[[str], Any]] = {
     "function": values.entry_point,
     "scorer": values.entry_point,
+    "fit": values.entry_point,
+    "aggregate": values.entry_point,
     "group": values.word,
     "min_delta": values.min_delta,
     "max_repeats": values.count,
@@ -26,7 +28,12 @@ SINGLE_VALUES: dict[str, Callable[[str], Any]] = {
     "memory": values.size,
     "python": values.word,
 }
-LISTS = {"environment": lists.variables, "paths": lists.names, "hidden": lists.hidden}
+LISTS = {
+    "environment": lists.variables,
+    "paths": lists.names,
+    "hidden": lists.hidden,
+    "readable": lists.hidden,
+}
 PAIRS = {"references": metrics.reference, "definitions": metrics.definition}
 SPLITS = ("train", "gate", "test")
 
@@ -37,6 +44,8 @@ def read_track(settings: Settings, name: str, line: int) -> Track:
         fields |= settings.single(key, reader)
     for key, names in LISTS.items():
         fields[key] = _joined(settings.read(key, settings.listed(key), names))
+    for key in ("build", "profile"):
+        fields[key] = agreed(key, _commands(settings, key, required=False).items())
     for key, pair in PAIRS.items():
         fields[key] = dict(settings.read(key, settings.items(key), pair).values())
     fields |= _rows(settings) if "function" in fields else _evaluator(settings)

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.evaluation.results import Case, DataCard
-from agent.gate.evidence import Change
-from agent.gate.verdict import Noise, Verdict
-from agent.goal.model import Goal
-from agent.models.base import Key, Reply, Request, Usage
-from agent.sandbox.base import Confinement
-from agent.schema import Value
+from ..goal.model import Goal
+from ..judging.evaluation.results import Case, DataCard
+from ..judging.gate.evidence import Change
+from ..judging.gate.verdict import Noise, Verdict
+from ..models.base import Key, Reply, Request, Usage
+from ..sandbox.base import Confinement
+from ..schema import Value
 
 FORMAT_VERSION = 1
 

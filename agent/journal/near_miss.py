@@ -3,7 +3,7 @@
 from collections.abc import Reversible
 from itertools import takewhile
 
-from agent.journal.events import AttemptFinished
+from .events import AttemptFinished
 
 STUCK_AFTER = 3  # rounds without a keep
 

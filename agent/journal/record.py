@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from agent.journal import events as ev
+from . import events as ev
 
 
 @dataclass

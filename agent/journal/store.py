@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from agent.errors import InputError
-from agent.journal.events import FORMAT_VERSION, Event, Exchange, RunStarted
-from agent.journal.record import Record
-from agent.models.base import Key
-from agent.schema import Value
+from ..errors import InputError
+from ..models.base import Key
+from ..schema import Value
+from .events import FORMAT_VERSION, Event, Exchange, RunStarted
+from .record import Record
 
 EVENTS = "events.jsonl"
 RECORDING = "recording.jsonl"

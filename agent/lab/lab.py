@@ -2,12 +2,12 @@
 
 from collections import deque
 
-from agent.gate.trial import POOL_SIZE
-from agent.gate.verdict import Verdict
-from agent.journal.events import AttemptFinished, BaselineMeasured
-from agent.lab.bench import Bench
-from agent.project.trees import Patch, encoded
-from agent.sandbox.base import Changes
+from ..journal.events import AttemptFinished, BaselineMeasured
+from ..judging.gate.trial import POOL_SIZE
+from ..judging.gate.verdict import Verdict
+from ..judging.measurer import Measurer
+from ..project.trees import Patch, encoded
+from ..sandbox.base import Changes
 
 RECENT = 200
 AMPLE_GATE = 1_000  # rows
@@ -15,9 +15,9 @@ UNLIMITED_PLATEAU = 20  # rounds, where the goal limits neither rounds nor plate
 
 
 class Lab:
-    def __init__(self, bench: Bench, baseline: BaselineMeasured) -> None:
-        self.bench, self.baseline = bench, baseline
-        self.track = bench.track.holding_pass(baseline.metrics)
+    def __init__(self, measurer: Measurer, baseline: BaselineMeasured) -> None:
+        self.measurer, self.baseline = measurer, baseline
+        self.track = measurer.track.holding_pass(baseline.metrics)
         self.metrics = dict(baseline.metrics)  # the kept code's, on the gate split
         self.best = {guard.metric: self.metrics[guard.metric] for guard in self.track.guards}
         self.noisy = baseline.noise.noisy or self.track.network
@@ -41,7 +41,7 @@ class Lab:
             self.dropped[attempt.fingerprint] = attempt.round
         broke_a_guard = attempt.verdict and attempt.verdict.broken_guards
         if attempt.status == "revert" and attempt.files and not broke_a_guard:
-            before = {path: self.bench.project.read(parent, path) for path in attempt.files}
+            before = {path: self.measurer.project.read(parent, path) for path in attempt.files}
             self.pool.append((attempt, Patch(before, encoded(attempt.files))))
 
     def _keep(self, attempt: AttemptFinished) -> None:

@@ -3,10 +3,10 @@
 import importlib
 import pkgutil
 
-from agent.errors import InputError
-from agent.models import providers
-from agent.models.base import Model, Options, Provider
-from agent.models.metered import Metered
+from ..errors import InputError
+from . import providers
+from .base import Model, Options, Provider
+from .metered import Metered
 
 
 def open_model(spec: str, options: Options, sending: bool = True) -> Model:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from agent.errors import AutoresearchError
-from agent.schema import Value
+from ..errors import AutoresearchError
+from ..schema import Value
 
 MAX_REPLY_BYTES = 10_000_000  # over ten times the longest reply that a model can write
 

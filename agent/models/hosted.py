@@ -15,11 +15,11 @@ from typing import Any
 
 import httpx2
 
-from agent.errors import AutoresearchError, InputError
-from agent.models.base import Ending, Key, Options, Reply, Request, Usage
-from agent.models.faults import ServerError
-from agent.models.redaction import quotable
-from agent.models.retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
+from ..errors import AutoresearchError, InputError
+from .base import Ending, Key, Options, Reply, Request, Usage
+from .faults import ServerError
+from .redaction import quotable
+from .retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
 
 Json = dict[str, Any]
 

@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from agent.models.base import Key, Model, Options, Reply, Request, Usage
-from agent.models.prices import price_of
-from agent.models.redaction import without_keys
+from .base import Key, Model, Options, Reply, Request, Usage
+from .prices import price_of
+from .redaction import without_keys
 
 
 def estimate_tokens(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from agent.models.base import Options, Usage
+from .base import Options, Usage
 
 
 def price_of(spec: str, usage: Usage, options: Options) -> float | None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import tenacity
 
-from agent.errors import AutoresearchError
-from agent.models.base import Options, Reply
+from ..errors import AutoresearchError
+from .base import Options, Reply
 
 LONGEST_OUTAGE = 2 * 3600
 BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)

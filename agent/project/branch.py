@@ -3,9 +3,9 @@
 import posixpath
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.project.repository import Repository, commit_with, unattended
-from agent.sandbox.base import Changes
+from ..errors import InputError
+from ..sandbox.base import Changes
+from .repository import Repository, commit_with, unattended
 
 
 class Branch:

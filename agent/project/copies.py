@@ -5,9 +5,9 @@ import os
 import re
 from pathlib import Path
 
-from agent.goal.model import Track
-from agent.project.reach import CODE_SUFFIXES
-from agent.sandbox.snapshot import Snapshot
+from ..goal.model import Track
+from ..sandbox.snapshot import Snapshot
+from .reach import CODE_SUFFIXES
 
 TEXT_DATA = re.compile(r"\.(jsonl?|ndjson|csv|tsv|txt)(?![a-z_])")
 PACKED_DATA = (".xlsx", ".xls", ".ods", ".parquet", ".feather", ".gz", ".bz2", ".xz", ".zst", ".zip")

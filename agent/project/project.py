@@ -5,35 +5,35 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.goal.model import Goal, Track
-from agent.project.reach import Reach
-from agent.project.repository import Repository
-from agent.project.scope import Scope
-from agent.project.scratch import Scratch
-from agent.project.site import Site
-from agent.project.trees import encoded
-from agent.sandbox.base import Changes, Executor, Grants
-from agent.sandbox.local import LocalExecutor, Turns
-from agent.sandbox.snapshot import Snapshot
+from ..errors import InputError
+from ..goal.model import Goal, Track
+from ..sandbox.base import Changes, Executor, Grants
+from ..sandbox.local import LocalExecutor, Turns
+from ..sandbox.snapshot import Snapshot
+from .location import Location
+from .reach import Reach
+from .repository import Repository
+from .scope import Scope
+from .scratch import Scratch
+from .trees import encoded
 
 MAX_SOURCE_BYTES = 200_000_000  # for one file of code that the evaluator or the editable files use
 
 
 class Project:
-    def __init__(self, site: Site, goal: Goal, files: dict[str, str] | None = None) -> None:
+    def __init__(self, location: Location, goal: Goal, files: dict[str, str] | None = None) -> None:
         """`files` are the editable files as a recorded run found them; without them, as they are on disk."""
-        self.site, self.goal = site, goal
-        self.repository = Repository(site.folder)
+        self.location, self.goal = location, goal
+        self.repository = Repository(location.folder)
         self.scratch = Scratch(self.repository)
         self.turns = Turns()  # so that one track's jobs do not disturb another's timing
         self._executors: list[Executor] = []
         try:
-            self.snapshot = Snapshot.take(site.folder, self.scratch.path)
+            self.snapshot = Snapshot.take(location.folder, self.scratch.path)
             recorded = encoded(files or {})
             reach = Reach(self.snapshot.files | set(recorded), lambda path: self.read(recorded, path))
             self.scopes = {
-                name: Scope(track, site.goal_path, self.snapshot, reach)
+                name: Scope(track, location.goal_path, self.snapshot, reach)
                 for name, track in goal.tracks.items()
             }
             self._refuse_sharing()
@@ -94,13 +94,13 @@ class Project:
             paths=track.paths,
             memory=track.memory,
             python=track.python,
-            confined=self.site.confined,
+            confined=self.location.confined,
         )
         scratch = Path(tempfile.mkdtemp(dir=self.scratch.path))
-        if self.site.ray:
-            from agent.sandbox.ray import RayExecutor
+        if self.location.ray:
+            from ..sandbox.ray import RayExecutor
 
-            self._executors.append(RayExecutor(self.snapshot, grants, scratch, self.site.ray))
+            self._executors.append(RayExecutor(self.snapshot, grants, scratch, self.location.ray))
         else:
             self._executors.append(LocalExecutor(self.snapshot, grants, scratch))
         return self._executors[-1]

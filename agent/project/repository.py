@@ -11,7 +11,7 @@ from pathlib import Path
 
 import git
 
-from agent.errors import InputError
+from ..errors import InputError
 
 AUTHOR = {"name": "autoresearch", "email": "autoresearch@invalid"}
 UNATTENDED = (

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.goal.model import Track
-from agent.goal.paths import matches, may_edit
-from agent.project.copies import TEXT_DATA, copies_of_labels
-from agent.project.reach import QUOTED, Reach, folders_of
-from agent.project.shell_line import BUILD_FILE, held_out_by, judges_in, outputs_of
-from agent.sandbox.base import Changes
-from agent.sandbox.snapshot import Snapshot, is_private
+from ..errors import InputError
+from ..goal.model import Track
+from ..goal.paths import matches, may_edit
+from ..sandbox.base import Changes
+from ..sandbox.snapshot import Snapshot, is_private
+from .copies import TEXT_DATA, copies_of_labels
+from .reach import QUOTED, Reach, folders_of
+from .shell_line import BUILD_FILE, held_out_by, judges_in, outputs_of
 
 REGRESSION_DIR = "tests/regression"
 MAX_EDITABLE_BYTES = 50_000_000

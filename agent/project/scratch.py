@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from agent.project.repository import Repository
+from .repository import Repository
 
 PREFIX = "autoresearch-"
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from agent.project.reach import CODE_SUFFIXES, Reach
+from .reach import CODE_SUFFIXES, Reach
 
 BUILD_FILE = re.compile(r"(^|/)(Makefile|package\.json|tsconfig\.json|pyproject\.toml|Cargo\.toml)$")
 BUILD_TOOLS = {"make": "Makefile", "npm": "package.json", "yarn": "package.json", "pnpm": "package.json"}
@@ -11,7 +11,7 @@ SCRIPT = re.compile(
     r"(?:^|[;&|]|\b(?:python[\d.]*|node|bash|sh|ruby|perl|run)(?:\s+-[\w=-]+)*\s)"
     r"\s*(?=(?:\./)?([\w./-]+))"  # looks ahead, as the script of `uv run` is `python`, which has its own
 )
-JUDGE_NAME = re.compile(r"(^|/)(run_)?(eval(uat(e|or))?|score|bench(mark)?)\.\w+$")
+JUDGE_NAME = re.compile(r"(^|/)(run_)?(eval(uat(e|or))?|score|measurer(mark)?)\.\w+$")
 GATE = re.compile(r"(?<![a-z])gate(?![a-z])")
 WRITING = re.compile(r"""["'][wa]b?\+?["']|write|save|\.to_\w+\(""", re.IGNORECASE)
 WRITTEN_BY_SHELL = re.compile(r"(?:\s>>?|\s-o|\s--out\w*[= ]|\btee)\s*([\w./-]+)|^([\w./-]+):", re.MULTILINE)

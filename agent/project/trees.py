@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from agent.sandbox.base import Changes
+from ..sandbox.base import Changes
 
 
 class Conflict(Exception):

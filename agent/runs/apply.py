@@ -7,29 +7,29 @@ from pathlib import Path
 
 import git
 
-from agent.errors import AutoresearchError, EvaluationFailed, InputError
-from agent.journal.events import AttemptFinished
-from agent.journal.record import Record
-from agent.lab.baseline import failing_tests, measure_ending
-from agent.lab.bench import Bench
-from agent.project.project import Project
-from agent.project.repository import commit_with
-from agent.project.site import Site
-from agent.project.trees import Conflict, encoded, holds, merge
-from agent.sandbox.base import Changes
-from agent.views.text import clip, estimate, number, one_line, plain
+from ..errors import AutoresearchError, EvaluationFailed, InputError
+from ..journal.events import AttemptFinished
+from ..journal.record import Record
+from ..judging.baseline import failing_tests, measure_ending
+from ..judging.measurer import Measurer
+from ..project.location import Location
+from ..project.project import Project
+from ..project.repository import commit_with
+from ..project.trees import Conflict, encoded, holds, merge
+from ..sandbox.base import Changes
+from ..text import clip, estimate, number, one_line, plain
 
 
 def apply(
-    site: Site, record: Record, rounds: Sequence[int], squash: bool, say: Callable[[str], None]
+    location: Location, record: Record, rounds: Sequence[int], squash: bool, say: Callable[[str], None]
 ) -> None:
     kept = [attempt for attempt in record.attempts if attempt.status == "keep"]
     chosen = [attempt for attempt in kept if not rounds or attempt.round in rounds]
     if not kept or set(rounds) - {attempt.round for attempt in kept}:
         listed = ", ".join(dict.fromkeys(str(attempt.round) for attempt in kept)) or "none"
         raise InputError(f"Only a kept round can be applied. Run {record.started.run} kept: {listed}.")
-    site.check_grants(record.goal.tracks.values())
-    with closing(Project(replace(site, goal_path=record.started.goal_path), record.goal)) as project:
+    location.check_grants(record.goal.tracks.values())
+    with closing(Project(replace(location, goal_path=record.started.goal_path), record.goal)) as project:
         steps = _rebase(project, record, kept, chosen)
         result = {path: content for _, changes in steps for path, content in changes.items()}
         if not result:
@@ -96,15 +96,15 @@ def _measure(project: Project, chosen: list[AttemptFinished], tree: Changes) -> 
     """The tree is not the one that the run measured, so it is tested and evaluated first."""
     lines = []
     for track in project.tracks([attempt.track for attempt in chosen]):
-        bench = Bench(project, track)
-        bench.executor.probe()
-        if failure := failing_tests(bench, tree):
+        measurer = Measurer(project, track)
+        measurer.executor.probe()
+        if failure := failing_tests(measurer, tree):
             raise AutoresearchError(f"Nothing was applied: tests fail on the result.\n{failure}")
         noisy = any(
             attempt.verdict.noisy for attempt in chosen if attempt.verdict and attempt.track == track.name
         )
         try:
-            change = measure_ending(bench, tree, noisy).changes[track.metric]
+            change = measure_ending(measurer, tree, noisy).changes[track.metric]
         except EvaluationFailed as error:
             problem = f"Nothing was applied: the evaluation failed: {error.reason}."
             raise AutoresearchError(f"{problem}\n{clip(error.output)}") from None
@@ -135,7 +135,7 @@ def _message(record: Record, attempts: list[AttemptFinished], remeasured: list[s
 
 def _commit_all(project: Project, commits: list[tuple[str, Changes]]) -> list[str]:
     """Commits in the user's own checkout, where hooks find their tools. On a refusal, puts it all back."""
-    folder = project.site.folder
+    folder = project.location.folder
     runner = git.Git(folder)
     runner.set_persistent_git_options(c="i18n.commitEncoding=UTF-8", literal_pathspecs=True)
     head = str(runner.rev_parse("HEAD"))

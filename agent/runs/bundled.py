@@ -6,21 +6,21 @@ from pathlib import Path
 
 import git
 
-from agent.errors import InputError
-from agent.journal.store import EVENTS, load_record
-from agent.project.repository import unattended
-from agent.project.site import Site
-from agent.resources import BUNDLE
-from agent.runs.run import frozen_changes
+from ..errors import InputError
+from ..journal.store import EVENTS, load_record
+from ..project.location import Location
+from ..project.repository import unattended
+from ..resources import BUNDLE
+from .run import frozen_changes
 
 STUDY = "novel-study"
 STUDY_PARTS = ("research.md", "candidates", "data", "eval", "journal/reference")
 
 
-def reference_run(site: Site) -> Path:
+def reference_run(location: Location) -> Path:
     """The run to replay when no model is named: `journal/reference` beside the goal, if it is this goal's."""
-    run_dir = (site.folder / site.goal_path).parent / "journal/reference"
-    goal = site.goal()
+    run_dir = (location.folder / location.goal_path).parent / "journal/reference"
+    goal = location.goal()
     if not (run_dir / EVENTS).is_file() or frozen_changes(load_record(run_dir).goal, goal):
         raise InputError(
             "Name a model with --model PROVIDER/NAME (or AUTORESEARCH_MODEL), such as "
@@ -29,13 +29,13 @@ def reference_run(site: Site) -> Path:
     return run_dir
 
 
-def lay_out_study(site: Site) -> Site:
+def lay_out_study(location: Location) -> Location:
     """A study that is there already is used as it stands."""
-    folder = site.folder / STUDY
-    if not (folder / site.goal_path).exists():
+    folder = location.folder / STUDY
+    if not (folder / location.goal_path).exists():
         if folder.exists():
             raise InputError(f"{folder} is in the way of the bundled study. Move it, or run somewhere else.")
-        partial = site.folder / f".{STUDY}"
+        partial = location.folder / f".{STUDY}"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         for part in STUDY_PARTS:
@@ -51,4 +51,4 @@ def lay_out_study(site: Site) -> Site:
         runner.add("--all", "--force")
         runner.commit("--message", "Lay out the novel-feedback study")
         partial.rename(folder)
-    return replace(site, folder=folder)
+    return replace(location, folder=folder)

@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.models import open_model
-from agent.models.base import Model, Options, Usage
-from agent.models.prices import price_of
-from agent.project.repository import Repository
-from agent.schema import Value
+from ..errors import InputError
+from ..models import open_model
+from ..models.base import Model, Options, Usage
+from ..models.prices import price_of
+from ..project.repository import Repository
+from ..schema import Value
 
 
 class Connection(Value):

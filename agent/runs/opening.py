@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 
 from rich.console import Console
 
-from agent.journal import events as ev
-from agent.runs.resume import resume
-from agent.runs.run import Run
-from agent.runs.session import Order, Session
-from agent.runs.start import start
+from ..journal import events as ev
+from .resume import resume
+from .run import Run
+from .session import Order, Session
+from .start import start
 
 
 @contextmanager

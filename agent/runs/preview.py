@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from agent.attempt.conversation import opening
-from agent.errors import EvaluationFailed, InputError
-from agent.goal.model import Goal, Track
-from agent.journal.events import Settings
-from agent.lab.baseline import measure_baseline
-from agent.lab.bench import Bench
-from agent.lab.lab import Lab
-from agent.models import open_model
-from agent.models.base import Key, Request, Usage
-from agent.models.metered import estimate_tokens
-from agent.project.project import Project
-from agent.prompting.briefing import understand
-from agent.prompting.prompts import Prompts
-from agent.runs.connection import Connection
+from ..attempt.conversation import opening
+from ..errors import EvaluationFailed, InputError
+from ..goal.model import Goal, Track
+from ..journal.events import Settings
+from ..judging.baseline import measure_baseline
+from ..judging.measurer import Measurer
+from ..lab.lab import Lab
+from ..models import open_model
+from ..models.base import Key, Request, Usage
+from ..models.metered import estimate_tokens
+from ..project.project import Project
+from ..proposing.briefing import understand
+from ..proposing.prompts import Prompts
+from .connection import Connection
 
 TYPICAL_REPLY_TOKENS = 4000
 NOT_CODE = b"\x01 ((( this is not the file that was here\n"
@@ -33,15 +33,15 @@ def as_read(goal: Goal) -> dict[str, Any]:
 
 
 def _open_lab(project: Project, track: Track) -> Lab:
-    bench = Bench(project, track)
-    bench.executor.probe()
-    return Lab(bench, measure_baseline(bench))
+    measurer = Measurer(project, track)
+    measurer.executor.probe()
+    return Lab(measurer, measure_baseline(measurer))
 
 
 def _first_request(lab: Lab, settings: Settings) -> Request:
-    project, key = lab.bench.project, Key(track=lab.track.name, round=1)
+    project, key = lab.measurer.project, Key(track=lab.track.name, round=1)
     return opening(
-        understand(lab, Prompts(project.site.folder), project.start, key, settings.parallel), settings
+        understand(lab, Prompts(project.location.folder), project.start, key, settings.parallel), settings
     )
 
 
@@ -58,13 +58,13 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
         lab = _open_lab(project, track)
         _prove_loaded(lab)
         baseline, tokens = lab.baseline, estimate_tokens(_first_request(lab, Settings()).as_text())
-        scope = lab.bench.scope
+        scope = lab.measurer.scope
         evaluations = 4 if baseline.noise.noisy else 2
-        report["sandbox"] = lab.bench.executor.probe().model_dump()
+        report["sandbox"] = lab.measurer.executor.probe().model_dump()
         report["tracks"][name] |= {
             "editable_files": sorted(scope.editable),
             "evaluator_files": sorted(scope.evaluator_files),
-            "also_hidden": sorted(lab.bench.secret - scope.evaluator_files - {project.site.goal_path}),
+            "also_hidden": sorted(lab.measurer.secret - scope.evaluator_files - {project.location.goal_path}),
             "baseline": baseline.metrics,
             "noise": baseline.noise.model_dump(include={"runs", "sd", "detectable"}),
             "rows": baseline.data.sizes,
@@ -81,14 +81,14 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
 
 def _prove_loaded(lab: Lab) -> None:
     """Spoils the editable files in the run's copy. An evaluator that does not notice reads others."""
-    bench, metric = lab.bench, lab.track.metric
+    measurer, metric = lab.measurer, lab.track.metric
     try:
-        spoiled = bench.measure(dict.fromkeys(bench.scope.editable, NOT_CODE), "gate", 0)
+        spoiled = measurer.measure(dict.fromkeys(measurer.scope.editable, NOT_CODE), "gate", 0)
     except EvaluationFailed:
         return
     if abs(spoiled.metrics[metric] - lab.metrics[metric]) <= 3 * lab.baseline.noise.sd:
         raise InputError(
-            f"The evaluator gives the same {metric} with nonsense in {min(bench.scope.editable)}, so it "
+            f"The evaluator gives the same {metric} with nonsense in {min(measurer.scope.editable)}, so it "
             "does not load the editable files, or the baseline already has its lowest score. Check "
             "`Editable`, and look for an absolute path or an installed copy of the code."
         )

@@ -7,20 +7,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent.attempt.draft import Draft
-from agent.attempt.judge import judge, measure_and_compare
-from agent.attempt.proposal import apply_patch, read_reply
-from agent.errors import AutoresearchError, EvaluationFailed, InputError, UnusableReply
-from agent.evaluation.results import DataCard, Measurement, Split
-from agent.gate.rule import decide
-from agent.gate.verdict import Verdict
-from agent.journal.events import AttemptFinished, BaselineMeasured, FinalMeasured, Reviewed, Settings
-from agent.journal.store import Recording, load_record
-from agent.models.base import Key, Reply, Request
-from agent.project.project import Project
-from agent.project.site import Site
-from agent.project.trees import encoded
-from agent.sandbox.base import Job
+from ..attempt.draft import Draft
+from ..attempt.judge import judge, measure_and_compare
+from ..attempt.proposal import apply_patch, read_reply
+from ..errors import AutoresearchError, EvaluationFailed, InputError, UnusableReply
+from ..journal.events import AttemptFinished, BaselineMeasured, FinalMeasured, Reviewed, Settings
+from ..journal.store import Recording, load_record
+from ..judging.evaluation.results import DataCard, Measurement, Split
+from ..judging.gate.rule import decide
+from ..judging.gate.verdict import Verdict
+from ..models.base import Key, Reply, Request
+from ..project.location import Location
+from ..project.project import Project
+from ..project.trees import encoded
+from ..sandbox.base import Job
 
 COMPARED = ("status", "diff", "test", "diagnosis", "summary", "pooled")
 
@@ -65,11 +65,13 @@ class Replay:
         kept = self.record.settings.model_dump(exclude={"max_cost", "max_seconds", "max_tokens"})
         return Settings.model_validate(kept | {"rounds": given.rounds, "tracks": tracks})
 
-    def check_grants(self, site: Site) -> None:
+    def check_grants(self, location: Location) -> None:
         """A track that needs the network is not run, so it needs neither that nor its variables."""
         offline = {"network": False, "environment": ()}
         tracks = self.record.started.goal.tracks.values()
-        site.check_grants(track.model_copy(update=offline) if track.network else track for track in tracks)
+        location.check_grants(
+            track.model_copy(update=offline) if track.network else track for track in tracks
+        )
 
     def caveats(self, project: Project, tracks: Iterable[str]) -> Iterator[str]:
         started = self.record.started

@@ -5,25 +5,25 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agent.attempt.caller import Caller, Stopped
-from agent.attempt.judge import Gate
-from agent.attempt.review import Reviewer
-from agent.errors import AutoresearchError, EvaluationFailed, InputError
-from agent.goal.model import Goal
-from agent.goal.reader import parse_goal
-from agent.journal import events as ev
-from agent.journal.store import Journal
-from agent.lab.baseline import measure_ending
-from agent.lab.lab import Lab
-from agent.models.base import Key
-from agent.project.branch import Branch
-from agent.project.project import Project
-from agent.project.trees import encoded
-from agent.prompting.prompts import Prompts
-from agent.runs.replay import Replay
-from agent.sandbox.base import Changes
-from agent.views.live import Display
-from agent.views.text import clip
+from ..attempt.caller import Caller, Stopped
+from ..attempt.judge import Gate
+from ..attempt.review import Reviewer
+from ..errors import AutoresearchError, EvaluationFailed, InputError
+from ..goal.model import Goal
+from ..goal.reader import parse_goal
+from ..journal import events as ev
+from ..journal.store import Journal
+from ..judging.baseline import measure_ending
+from ..lab.lab import Lab
+from ..models.base import Key
+from ..project.branch import Branch
+from ..project.project import Project
+from ..project.trees import encoded
+from ..proposing.prompts import Prompts
+from ..sandbox.base import Changes
+from ..text import clip
+from ..views.live import Display
+from .replay import Replay
 
 LIVE_FIELDS = {"prose", "rounds", "plateau", "references", "definitions"}
 LIVE_FIELDS |= {"target", "target_strict", "target_percent", "target_out_of"}
@@ -118,7 +118,7 @@ class Run:
     def _check_evaluator(self, lab: Lab) -> None:
         """After several crashes in a row, makes sure that the fault lies with the patches."""
         if [attempt.status for attempt in list(lab.recent)[-CRASH_STREAK:]] == ["crash"] * CRASH_STREAK:
-            lab.bench.measure(lab.bench.view(self.tree), "train", 0)
+            lab.measurer.measure(lab.measurer.view(self.tree), "train", 0)
 
     def _reread_goal(self, round: int) -> None:
         record = self.journal.record
@@ -126,7 +126,7 @@ class Run:
             edits = [edit for edit in self.replay.record.goal_edits if edit.round <= round]
             text = edits[-1].goal_text if edits else record.goal_text
         else:
-            text = self.project.site.goal_text()
+            text = self.project.location.goal_text()
         if text != record.goal_text:
             goal = parse_goal(text, record.started.goal_path)
             if changed := frozen_changes(record.goal, goal):
@@ -153,7 +153,7 @@ class Run:
             return
         tree = self.tree if self.journal.record.tracks[name].kept else self.project.start
         try:
-            final = measure_ending(lab.bench, tree, lab.noisy)
+            final = measure_ending(lab.measurer, tree, lab.noisy)
         except EvaluationFailed as failure:
             problem = f"The final measurement of track {name} failed: {failure.reason}."
             raise AutoresearchError(f"{problem}\n{clip(failure.output)}") from None

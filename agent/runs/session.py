@@ -7,24 +7,24 @@ from pathlib import Path
 
 from rich.console import Console
 
-from agent.attempt.caller import Caller
-from agent.attempt.judge import measure_and_compare
-from agent.attempt.review import Reviewer, Terminal
-from agent.goal.model import Goal
-from agent.journal import events as ev
-from agent.journal.store import Journal
-from agent.lab.lab import Lab
-from agent.models.base import Model
-from agent.models.providers import relay
-from agent.project.branch import Branch
-from agent.project.project import Project
-from agent.project.site import Site
-from agent.prompting.prompts import Prompts
-from agent.runs.connection import Connection
-from agent.runs.replay import Replay
-from agent.runs.run import Run
-from agent.views.files import Publisher
-from agent.views.live import Display
+from ..attempt.caller import Caller
+from ..attempt.judge import measure_and_compare
+from ..attempt.review import Reviewer, Terminal
+from ..goal.model import Goal
+from ..journal import events as ev
+from ..journal.store import Journal
+from ..lab.lab import Lab
+from ..models.base import Model
+from ..models.providers import relay
+from ..project.branch import Branch
+from ..project.location import Location
+from ..project.project import Project
+from ..proposing.prompts import Prompts
+from ..views.files import Publisher
+from ..views.live import Display
+from .connection import Connection
+from .replay import Replay
+from .run import Run
 
 RELAY = "relay"  # in the run's folder
 GRACE = 120  # seconds past --max-time for a call that is under way
@@ -34,7 +34,7 @@ GRACE = 120  # seconds past --max-time for a call that is under way
 class Order:
     """What the user asked for. Only the fields that they set override those of a stored run."""
 
-    site: Site
+    location: Location
     settings: ev.Settings
     connection: Connection
     replay: Path | None = None
@@ -52,8 +52,8 @@ class Session:
         self.replay = Replay(order.replay) if order.replay else None
         self.notes: list[str] = []
 
-    def open_project(self, site: Site, goal: Goal, files: dict[str, str] | None) -> Project:
-        self.project = self.stack.enter_context(closing(Project(site, goal, files)))
+    def open_project(self, location: Location, goal: Goal, files: dict[str, str] | None) -> Project:
+        self.project = self.stack.enter_context(closing(Project(location, goal, files)))
         return self.project
 
     def connect(self, connection: Connection, settings: ev.Settings, run_dir: Path) -> Model:
@@ -86,7 +86,7 @@ class Session:
             journal=journal,
             branch=branch,
             labs=labs,
-            prompts=Prompts(self.project.site.folder),
+            prompts=Prompts(self.project.location.folder),
             caller=Caller(model, journal, self.cancelled),
             reviewer=Reviewer(
                 journal, replay.review if replay else Terminal(self.display, self.cancelled).ask

@@ -5,37 +5,37 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 
-from agent.errors import InputError
-from agent.journal import events as ev
-from agent.journal.store import Journal
-from agent.lab.baseline import measure_baseline
-from agent.lab.bench import Bench
-from agent.lab.lab import Lab
-from agent.project.branch import Branch
-from agent.project.trees import encoded
-from agent.runs.replay import Offline, Replay
-from agent.runs.run import Run
-from agent.runs.session import Session
+from ..errors import InputError
+from ..journal import events as ev
+from ..journal.store import Journal
+from ..judging.baseline import measure_baseline
+from ..judging.measurer import Measurer
+from ..lab.lab import Lab
+from ..project.branch import Branch
+from ..project.trees import encoded
+from .replay import Offline, Replay
+from .run import Run
+from .session import Session
 
 
 def start(session: Session) -> Run:
-    order, replay, site = session.order, session.replay, session.order.site
+    order, replay, location = session.order, session.replay, session.order.location
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     settings = order.settings.model_copy(update={"model": order.connection.label})
     if replay:
-        replay.check_grants(site)
+        replay.check_grants(location)
         source = replay.record.started
-        site, text, goal = replace(site, goal_path=source.goal_path), source.goal_text, source.goal
+        location, text, goal = replace(location, goal_path=source.goal_path), source.goal_text, source.goal
         settings = replay.settings(order.settings)
     else:
-        text, goal = site.goal_text(), site.goal()
-    model = replay or session.connect(order.connection, settings, site.journal / name)
-    project = session.open_project(site, goal, replay.record.started.files if replay else None)
+        text, goal = location.goal_text(), location.goal()
+    model = replay or session.connect(order.connection, settings, location.journal / name)
+    project = session.open_project(location, goal, replay.record.started.files if replay else None)
     if not (head := project.repository.commit_of("HEAD")):
         raise InputError("The repository has no commit yet. Commit your files first.")
-    benches = [Bench(project, track, offline=bool(replay)) for track in project.tracks(settings.tracks)]
-    sandbox = benches[0].executor.probe()
-    labs = {bench.track.name: _lab(bench, replay) for bench in benches}
+    measurers = [Measurer(project, track, offline=bool(replay)) for track in project.tracks(settings.tracks)]
+    sandbox = measurers[0].executor.probe()
+    labs = {measurer.track.name: _lab(measurer, replay) for measurer in measurers}
     if replay:
         session.notes += replay.caveats(project, labs)
     branch = session.open_branch(name, order.connection, f"autoresearch/{name}", head)
@@ -45,7 +45,7 @@ def start(session: Session) -> Run:
         branch=f"autoresearch/{name}",
         commit=branch.head,
         settings=settings,
-        goal_path=site.goal_path,
+        goal_path=location.goal_path,
         goal_text=text,
         goal=goal,
         files=project.files,
@@ -54,16 +54,16 @@ def start(session: Session) -> Run:
         sandbox=sandbox,
         replay_of=replay.record.started.run if replay else None,
     )
-    session.journal = session.stack.enter_context(closing(Journal.create(site.journal / name, started)))
+    session.journal = session.stack.enter_context(closing(Journal.create(location.journal / name, started)))
     return session.assemble(model, branch, labs)
 
 
-def _lab(bench: Bench, replay: Replay | None) -> Lab:
-    track = bench.track
+def _lab(measurer: Measurer, replay: Replay | None) -> Lab:
+    track = measurer.track
     if replay and track.network and (recorded := replay.record.tracks[track.name].baseline):
-        bench.evaluator = Offline(recorded)
-        return Lab(bench, ev.BaselineMeasured(**recorded.model_dump(exclude={"time"})))
-    lab = Lab(bench, measure_baseline(bench))
+        measurer.evaluator = Offline(recorded)
+        return Lab(measurer, ev.BaselineMeasured(**recorded.model_dump(exclude={"time"})))
+    lab = Lab(measurer, measure_baseline(measurer))
     if replay:
         lab.noisy = replay.noisy_from_start(track.name)
     return lab

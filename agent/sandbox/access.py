@@ -5,11 +5,11 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.resources import BUNDLE, PACKAGE
-from agent.sandbox.base import Grants
-from agent.sandbox.interpreter import Interpreter
-from agent.sandbox.snapshot import Snapshot, is_private, private_beneath
+from ..errors import InputError
+from ..resources import BUNDLE, PACKAGE
+from .base import Grants
+from .interpreter import Interpreter
+from .snapshot import Snapshot, is_private, private_beneath
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys", "/nix/store")
 MACOS = ("/System/Library", "/System/Cryptexes", "/Library", "/private/var/db", "/Applications/Xcode.app")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from agent.schema import Value
+from ..schema import Value
 
 Changes = Mapping[str, bytes | None]
 """Files that differ from the snapshot, by path relative to the goal's folder. None is a deleted file."""
@@ -34,6 +34,8 @@ class Job:
     hidden: frozenset[str] = frozenset()  # files left out of the copy
     protected: frozenset[str] = frozenset()  # files that the job must not alter
     cache: str = "train"  # jobs share a lasting cache folder only with jobs that name the same one
+    build: str | None = None  # the job starts from what this shell line left, run once for these changes
+    watch: bool = False  # report which of the project's files it opens and writes
     alone: bool = False  # timed, or on a GPU: nothing else runs meanwhile
 
 
@@ -46,6 +48,9 @@ class Outcome:
     stderr: str
     seconds: float
     result: bytes = b""  # what a script wrote to file descriptor 3
+    cpu_seconds: float = 0.0  # of the job and all its descendants
+    opened: Mapping[str, int] = field(default_factory=dict)  # with `Job.watch`: opens of each project file
+    written: frozenset[str] = frozenset()  # with `Job.watch`: project files that it made or changed
     fault: str | None = None  # why the job does not count: past a limit, or it altered a protected file
 
 

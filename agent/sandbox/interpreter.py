@@ -11,8 +11,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from agent.errors import InputError
-from agent.sandbox.snapshot import Snapshot
+from ..errors import InputError
+from .snapshot import Snapshot
 
 PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 PYTEST_BACKPORTS = ("exceptiongroup", "tomli", "typing_extensions")

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agent.errors import AutoresearchError
-from agent.sandbox.output import MOST_OUTPUT, Capture
+from ..errors import AutoresearchError
+from .output import MOST_OUTPUT, Capture
 
 SOURCE = Path(__file__).parent
 START = "import sys; sys.path[0] = sys.argv[1]; from inside import server; del sys.path[0]; server.main()"

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent.errors import AutoresearchError
-from agent.sandbox.access import Access
-from agent.sandbox.base import Confinement, Grants, Job, Outcome
-from agent.sandbox.interpreter import Interpreter
-from agent.sandbox.probe import probe
-from agent.sandbox.slot import Slot
-from agent.sandbox.snapshot import Snapshot
-from agent.sandbox.workspace import remove
+from ..errors import AutoresearchError
+from .access import Access
+from .base import Confinement, Grants, Job, Outcome
+from .copy import remove
+from .interpreter import Interpreter
+from .probe import probe
+from .slot import Slot
+from .snapshot import Snapshot
 
 
 def has_gpu() -> bool:

@@ -7,9 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from agent.errors import AutoresearchError
-from agent.sandbox.base import Confinement, Job
-from agent.sandbox.slot import UNCONFINED, Slot
+from ..errors import AutoresearchError
+from .base import Confinement, Job
+from .slot import UNCONFINED, Slot
 
 ATTEMPTS = Path(__file__).parent / "inside" / "attempts.py"
 ESSENTIAL = (

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agent.errors import AutoresearchError, InputError
-from agent.sandbox.access import granted_variables
-from agent.sandbox.base import Confinement, Grants, Job, Outcome
-from agent.sandbox.local import LocalExecutor, Turns
-from agent.sandbox.snapshot import Snapshot
-from agent.sandbox.workspace import remove
+from ..errors import AutoresearchError, InputError
+from .access import granted_variables
+from .base import Confinement, Grants, Job, Outcome
+from .copy import remove
+from .local import LocalExecutor, Turns
+from .snapshot import Snapshot
 
 try:
     import ray

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from agent.errors import AutoresearchError
-from agent.sandbox import access
-from agent.sandbox.base import Grants, Job, Outcome
-from agent.sandbox.interpreter import Interpreter
-from agent.sandbox.launcher import Launcher
-from agent.sandbox.output import KEPT_STDERR, KEPT_STDOUT, MOST_OUTPUT, Capture, Scrubber
-from agent.sandbox.workspace import Workspace, remove
+from ..errors import AutoresearchError
+from . import access
+from .base import Grants, Job, Outcome
+from .copy import Copy, remove
+from .interpreter import Interpreter
+from .launcher import Launcher
+from .output import KEPT_STDERR, KEPT_STDOUT, MOST_OUTPUT, Capture, Scrubber
 
 MEMORY_SHARE = 0.75
 UNCONFINED = "To run model-written code with your own rights instead, pass --unconfined."
@@ -26,7 +26,7 @@ class Slot:
         self.snapshot = python.snapshot
         self.root = root
         self.copy, self.home, self.tools = root / "project", root / "home", root / "tools"
-        self.workspace = Workspace(self.snapshot, self.copy)
+        self.files = Copy(self.snapshot, self.copy)
         self.imports = python.lay_out(self.copy, self.tools)
         # Not under `root`, which may be deep: a Unix socket's whole path has to fit in 104 bytes.
         self.temporary = Path(tempfile.mkdtemp(prefix="ar-", dir=Path("/tmp").resolve()))
@@ -46,9 +46,9 @@ class Slot:
     def run(self, job: Job) -> Outcome:
         cache = self.caches / quote(job.cache, safe="").replace(".", "%2E")
         hidden = self._hidden(job)
-        self.workspace.reset(job.changes, hidden)
+        self.files.reset(job.changes, hidden)
         self._empty_scratch(cache)
-        protected = self.workspace.present(job.protected)
+        protected = self.files.present(job.protected)
         request = self._request(job, cache, hidden, protected)
         limits = {"timeout": job.timeout, "memory": self.memory, "warm": job.script is not None}
         limits |= {"writable": request["writable"]}
@@ -134,7 +134,7 @@ class Slot:
     def _fault(self, job: Job, limit: str | None, streams: list[Capture], protected: list[str]) -> str | None:
         if any(stream.total > MOST_OUTPUT for stream in streams):
             return f"wrote more than {MOST_OUTPUT >> 20} MB of output"
-        if altered := self.workspace.altered(protected):
+        if altered := self.files.altered(protected):
             name = os.path.relpath(f"/{altered[0]}", f"/{self.snapshot.prefix}")
             return f"altered the protected file {name}"
         return {

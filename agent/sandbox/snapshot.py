@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from agent.errors import InputError
+from ..errors import InputError
 
 SECRET = re.compile(
     r"\.env.*|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx)|id_(rsa|dsa|ecdsa|ed25519).*"

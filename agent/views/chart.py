@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from rich.cells import cell_len, set_cell_size
 
-from agent.goal.model import Guard
-from agent.journal.events import AttemptFinished
-from agent.views.summary import Standing, change_of
-from agent.views.text import number, one_line
+from ..goal.model import Guard
+from ..journal.events import AttemptFinished
+from ..text import number, one_line
+from .summary import Standing, change_of
 
 CELL = 6.6  # a generous width for one Latin character of the chart's 12px text
 LINE = 14

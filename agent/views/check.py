@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent.evaluation.results import SPLITS
-from agent.views.text import count, duration, money, number, one_line
+from ..judging.evaluation.results import SPLITS
+from ..text import count, duration, money, number, one_line
 
 SHOWN_ITEMS = 8
 WORDED = {"metric", "direction", "rounds", "guards", "baseline", "noise", "basis", "round"}

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from agent.evaluation.results import Case
-from agent.gate.evidence import Change
-from agent.goal.model import Track
-from agent.journal.events import AttemptFinished, ModelCalled, Reviewed, TrainState
-from agent.journal.near_miss import near_miss
-from agent.journal.record import Record
-from agent.views.summary import change_of
-from agent.views.text import count, estimate, number
+from ..goal.model import Track
+from ..journal.events import AttemptFinished, ModelCalled, Reviewed, TrainState
+from ..journal.near_miss import near_miss
+from ..journal.record import Record
+from ..judging.evaluation.results import Case
+from ..judging.gate.evidence import Change
+from ..text import count, estimate, number
+from .summary import change_of
 
 IDS_NAMED = 12
 CASES_SHOWN = 3

@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from agent.journal.events import Event
-from agent.journal.record import Record
-from agent.journal.store import Recording
-from agent.views import pages
-from agent.views.entries import Round, rounds
+from ..journal.events import Event
+from ..journal.record import Record
+from ..journal.store import Recording
+from . import pages
+from .entries import Round, rounds
 
 REST = 10  # the publisher rests this many times as long as the whole-run files took
 SHORTEST_REST = 0.2

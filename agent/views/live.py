@@ -9,11 +9,11 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from agent.journal import events as ev
-from agent.journal.record import Record
-from agent.views.summary import standings
-from agent.views.terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
-from agent.views.text import money, number, one_line, plain
+from ..journal import events as ev
+from ..journal.record import Record
+from ..text import money, number, one_line, plain
+from .summary import standings
+from .terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
 
 ROUTINE = " no longer defines "  # true of most rewrites, so it is left to the round's entry and to review
 

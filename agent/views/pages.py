@@ -14,12 +14,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from agent.journal.record import Record
-from agent.journal.store import Recording
-from agent.views import text
-from agent.views.chart import Chart
-from agent.views.entries import Code, Round, case_code, changes_table
-from agent.views.summary import Standing, attempt_row, authorship, standings, stop, summary
+from ..journal.record import Record
+from ..journal.store import Recording
+from . import text
+from .chart import Chart
+from .entries import Code, Round, case_code, changes_table
+from .summary import Standing, attempt_row, authorship, standings, stop, summary
 
 TEMPLATES = Path(__file__).with_name("templates")
 

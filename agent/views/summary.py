@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agent.gate.evidence import Change, Estimate
-from agent.goal.model import Track
-from agent.journal.events import AttemptFinished
-from agent.journal.record import Record, TrackRecord
-from agent.views.text import count, interval, number, signed
+from ..goal.model import Track
+from ..journal.events import AttemptFinished
+from ..journal.record import Record, TrackRecord
+from ..judging.gate.evidence import Change, Estimate
+from ..text import count, interval, number, signed
 
 
 def change_of(attempt: AttemptFinished, metric: str) -> Change | None:

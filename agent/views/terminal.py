@@ -11,13 +11,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from agent.errors import InputError
-from agent.goal.model import Track
-from agent.journal.events import AttemptFinished
-from agent.journal.record import Record
-from agent.views.entries import Code, Round, Section, proposal_sections, rounds
-from agent.views.summary import authorship, change_of, standings, stop, summary, usage
-from agent.views.text import count, diff_lines, duration, estimate, money, number, one_line, plain, signed
+from ..errors import InputError
+from ..goal.model import Track
+from ..journal.events import AttemptFinished
+from ..journal.record import Record
+from ..text import count, diff_lines, duration, estimate, money, number, one_line, plain, signed
+from .entries import Code, Round, Section, proposal_sections, rounds
+from .summary import authorship, change_of, standings, stop, summary, usage
 
 STYLES = {
     **{"keep": "bold green", "revert": "dim", "crash": "red", "invalid": "yellow", "rejected": "magenta"},

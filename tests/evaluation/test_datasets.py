@@ -5,7 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.errors import InputError
-from agent.evaluation.datasets import label_fields, made_unique, read_rows, row_ids, same_label, split_rows
+from agent.judging.evaluation.datasets import (
+    label_fields,
+    made_unique,
+    read_rows,
+    row_ids,
+    same_label,
+    split_rows,
+)
 
 ROWS = [{"text": "crème; brûlée, 好", "label": "a"}, {"text": 'two\n"lines"\u2028', "label": "b"}]
 TABLE = 'text{0}label\n"crème; brûlée, 好"{0}a\n"two\n""lines""\u2028"{0}b\n'

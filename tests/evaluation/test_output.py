@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.errors import EvaluationFailed
-from agent.evaluation.output import MAX_OUTPUT, from_mapping, read_output
 from agent.goal.model import Guard, Track
+from agent.judging.evaluation.output import MAX_OUTPUT, from_mapping, read_output
 
 SCORE = Track(metric="score", direction="maximize")
 LOSS = Track(metric="val_loss", direction="minimize")

@@ -3,8 +3,8 @@
 import pytest
 
 from agent.errors import EvaluationFailed
-from agent.evaluation.results import Case, Measurement
-from agent.gate.trial import calibrate
+from agent.judging.evaluation.results import Case, Measurement
+from agent.judging.gate.trial import calibrate
 from tests.support.gate import goal, judge, rows, scores
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.evaluation.results import Measurement
-from agent.gate.final import measure_final
 from agent.goal.model import Track
+from agent.judging.evaluation.results import Measurement
+from agent.judging.gate.final import measure_final
 from tests.support.gate import gaussian, goal, rows, scores
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from agent.evaluation.results import Case, Measurement
+from agent.judging.evaluation.results import Case, Measurement
 from tests.support.gate import gaussian, goal, judge, rows, scores
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from agent.evaluation.datasets import split_rows
+from agent.judging.evaluation.datasets import split_rows
 from tests.support.model_server import ModelServer
 from tests.support.projects import (
     ROUTER,

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from agent.evaluation.datasets import split_rows
+from agent.judging.evaluation.datasets import split_rows
 from tests.support.projects import Project, by_place, jsonl, knob, patch, reply, router, rule, tickets, whole
 
 SIZED = "import json\nimport knob\n\nprint(json.dumps({'score': knob.VALUE, 'size': knob.SIZE}))\n"

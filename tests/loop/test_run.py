@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from agent.evaluation.datasets import split_rows
+from agent.judging.evaluation.datasets import split_rows
 from tests.support.model_server import Answer
 from tests.support.projects import KEY, Project, add_rule, reply, router, routing_test, rule, tickets
 

@@ -8,9 +8,9 @@ import pytest
 
 from agent.attempt.tampering import refuse_tampering
 from agent.errors import InputError, UnusableReply
-from agent.lab.bench import Bench
+from agent.judging.measurer import Measurer
+from agent.project.location import Location
 from agent.project.project import Project
-from agent.project.site import Site
 from agent.project.trees import Patch
 
 ROWS = "text,label\n" + "".join(f"ticket {n},{'billing' if n % 2 else 'bugs'}\n" for n in range(40))
@@ -30,7 +30,7 @@ def project(tmp_path):
         goal = "".join(f"## {key}\n`{value}`\n\n" for key, value in keys.items())
         write(folder, files | {"research.md": f"# Goal\nImprove.\n\n{goal}"})
         subprocess.run(["git", "init", "-q", folder], check=True)
-        site = Site(folder)
+        site = Location(folder)
         return stack.enter_context(closing(Project(site, site.goal())))
 
     with ExitStack() as stack:
@@ -50,7 +50,7 @@ def write(folder, files):
 
 def openable(project, *paths):
     """Those of `paths` that a function evaluator's candidate really can read in the sandbox."""
-    bench = Bench(project, project.goal.tracks["main"])
+    bench = Measurer(project, project.goal.tracks["main"])
     command = "; ".join(f"cat {path} >/dev/null 2>&1 && echo {path}" for path in paths)
     return bench.executor.run(replace(bench._job({}), command=command)).stdout.split()
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from agent.gate.evidence import Change, Estimate
 from agent.journal.events import FinalMeasured
+from agent.judging.gate.evidence import Change, Estimate
 from eval.tracks import LONG_HORIZON
 from tests.support.study import ROOT
 

@@ -3,11 +3,11 @@
 import random
 from itertools import cycle
 
-from agent.evaluation.results import Case, Measurement
-from agent.gate.rule import decide
-from agent.gate.trial import Context, calibrate, compare
-from agent.gate.verdict import Verdict
 from agent.goal.model import Track
+from agent.judging.evaluation.results import Case, Measurement
+from agent.judging.gate.rule import decide
+from agent.judging.gate.trial import Context, calibrate, compare
+from agent.judging.gate.verdict import Verdict
 
 
 def goal(direction="maximize", **keys):

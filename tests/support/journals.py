@@ -3,12 +3,12 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from agent.evaluation.results import Case
-from agent.gate.evidence import Change, Estimate
-from agent.gate.verdict import Noise, Verdict
 from agent.goal.model import Goal, Guard, Track
 from agent.journal import events as ev
 from agent.journal.store import Journal
+from agent.judging.evaluation.results import Case
+from agent.judging.gate.evidence import Change, Estimate
+from agent.judging.gate.verdict import Noise, Verdict
 from agent.models.base import Key, Message, Reply, Request, Usage
 from agent.sandbox.base import Confinement
 

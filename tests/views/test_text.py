@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from agent.views.text import diff_lines, fenced, markdown, one_line, plain
+from agent.text import diff_lines, fenced, markdown, one_line, plain
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>|&~#!-+=.:1a退 \n\r\t\x1b", "```", "&amp;", "<b>", "http://", "1. ", "---"]

@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from agent.models.base import Request, Usage
-from agent.models.hosted import Draft, Hosted, Json
+from ..base import Request, Usage
+from ..hosted import Draft, Hosted, Json
 
 DEFAULT_OUTPUT_TOKENS = 32_000  # the API needs a cap, and thinking counts against it
 

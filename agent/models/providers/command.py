@@ -8,10 +8,10 @@ from contextlib import suppress
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
 
-from agent.errors import AutoresearchError
-from agent.models.base import MAX_REPLY_BYTES, Key, Options, Reply, Request
-from agent.models.redaction import quotable
-from agent.models.retry import PassingFault, Retrier, Tries
+from ...errors import AutoresearchError
+from ..base import MAX_REPLY_BYTES, Key, Options, Reply, Request
+from ..redaction import quotable
+from ..retry import PassingFault, Retrier, Tries
 
 FAILED = Tries(2, 5)
 CANNOT_RUN = (126, 127)

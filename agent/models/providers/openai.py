@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from agent.models.base import Options, Reply, Request, Usage
-from agent.models.faults import ServerError
-from agent.models.hosted import Draft, Hosted, Json
+from ..base import Options, Reply, Request, Usage
+from ..faults import ServerError
+from ..hosted import Draft, Hosted, Json
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 

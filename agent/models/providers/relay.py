@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from agent.errors import InputError
-from agent.models.base import MAX_REPLY_BYTES, Key, Options, Reply, Request
+from ...errors import InputError
+from ..base import MAX_REPLY_BYTES, Key, Options, Reply, Request
 
 SETTLE_SECONDS = 0.5  # a reply counts once two looks, this far apart, find the same bytes
 

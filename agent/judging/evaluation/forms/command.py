@@ -1,0 +1,32 @@
+"""A shell line that prints its result. It shares a process with the candidate."""
+
+from dataclasses import replace
+
+from ....errors import EvaluationFailed
+from ....sandbox.base import Job
+from ..base import Setup, printed, succeeded
+from ..output import read_output
+from ..results import DataCard, Measurement, Split
+
+
+class CommandEvaluator:
+    labels_isolated = False
+
+    def __init__(self, setup: Setup) -> None:
+        self.track, self.executor = setup.track, setup.executor
+        self.command = setup.track.evaluator or ""
+        self.held_out = "{split}" in self.command
+        self.card = DataCard()
+
+    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
+        line = self.command.replace("{split}", split).replace("{seed}", str(seed))
+        outcome = succeeded(self.executor.run(replace(job, command=line)), "the evaluator")
+        try:
+            measurement = read_output(outcome.stdout, self.track)
+        except EvaluationFailed as failure:
+            raise EvaluationFailed(failure.reason, printed(outcome)) from None
+        cases = tuple(replace(case, split=split) for case in measurement.cases)
+        return measurement.model_copy(update={"cases": cases, "seconds": outcome.seconds})
+
+
+create = CommandEvaluator

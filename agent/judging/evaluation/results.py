@@ -1,0 +1,44 @@
+"""What one run of an evaluator gives."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...schema import Value
+
+Split = Literal["train", "gate", "test"]
+SPLITS: tuple[Split, ...] = ("train", "gate", "test")
+
+
+@dataclass(slots=True)
+class Case:
+    """Not a Value: a measurement holds one for each row, so it must be small and quick to make."""
+
+    id: str
+    score: float
+    passed: bool | None = None  # None where the score is a quantity with no pass mark
+    tags: tuple[str, ...] = ()
+    detail: str = ""
+    values: dict[str, float] = field(default_factory=dict)  # its share of each metric that is a mean
+    split: Split = "train"
+    input: str = ""  # what the candidate was given; train only
+    raised: bool = False  # the candidate raised an exception on this row
+    label: Any = None  # the right answer and the candidate's, for a metric that is not a mean
+    prediction: Any = None
+
+
+class Measurement(Value):
+    metrics: dict[str, float]
+    cases: tuple[Case, ...] = ()
+    seconds: float = 0.0  # of the whole job, by the harness's clock
+    cpu_seconds: float = 0.0
+    rows: int = 0  # of a dataset, that the candidate was called on
+    partial: bool = False  # stopped after its first rows or stages, as not worth finishing
+    output: str = ""  # what the evaluator printed besides its result, bounded
+    warnings: tuple[str, ...] = ()
+
+
+class DataCard(Value):
+    sizes: dict[str, int] = {}  # by split
+    fields: dict[str, str] = {}  # name to JSON type
+    labels: tuple[str, ...] = ()
+    sample: dict[str, Any] | None = None  # a train row

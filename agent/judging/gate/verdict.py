@@ -1,0 +1,36 @@
+"""What the gate concludes, as the journal stores it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ...schema import Value
+from .evidence import Change, Evidence
+
+
+class Noise(Value):
+    """How much the unpatched code's score varies from run to run."""
+
+    runs: int
+    sd: float  # 0 for a repeatable evaluator
+    detectable: float  # the smallest gain that the gate would usually keep
+    means: dict[str, float] = Field(default_factory=dict)  # of the metric and each guard, where it varies
+    variances: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the metric or any guard varies."""
+        return self.sd > 0 or bool(self.variances)
+
+
+class Verdict(Value):
+    outcome: Literal["keep", "revert", "inconclusive"]  # inconclusive: reverted, but worth pooling
+    reason: str  # for people, with figures
+    hint: str  # for the model: the kind of verdict, with no figure from the gate split
+    changes: dict[str, Change]  # the goal's metric and each guard, on the gate split
+    broken_guards: tuple[str, ...] = ()
+    better: int = 0  # cases, among those that the decision used
+    worse: int = 0
+    runs: int = 1  # evaluations spent, both sides together
+    noisy: bool = False  # repeats of one tree disagreed
+    evidence: Evidence | None = None  # `decide(evidence)` gives this verdict again

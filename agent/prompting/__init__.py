@@ -1,1 +1,0 @@
-"""Stage 1: what the model is shown."""

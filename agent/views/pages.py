@@ -14,9 +14,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from markupsafe import Markup
 from pydantic_core import to_json
 
+from .. import text
 from ..journal.record import Record
 from ..journal.store import Recording
-from . import text
 from .chart import Chart
 from .entries import Code, Round, case_code, changes_table
 from .summary import Standing, attempt_row, authorship, standings, stop, summary

@@ -6,6 +6,7 @@ import pkgutil
 from ..errors import InputError
 from . import providers
 from .base import Model, Options, Provider
+from .function import ChatFunction, FunctionModel
 from .metered import Metered
 
 
@@ -24,3 +25,8 @@ def open_model(spec: str, options: Options, sending: bool = True) -> Model:
     if sending:
         provider.check()
     return Metered(provider, spec, options)
+
+
+def from_callable(function: ChatFunction, options: Options) -> Model:
+    """`function` gets a list of {"role", "content"} messages, the system prompt first, and returns text."""
+    return Metered(FunctionModel(function, options), "python/function", options)

@@ -1,6 +1,8 @@
 """The model seam: messages in, reply and usage out."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +13,8 @@ from ..schema import Value
 
 MAX_REPLY_BYTES = 10_000_000  # over ten times the longest reply that a model can write
 
-Ending = Literal["complete", "truncated", "only_reasoning", "refused"]
+Json = dict[str, Any]
+Ending = Literal["complete", "truncated", "only_reasoning", "refused", "overflow"]
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,17 @@ class Options:
     notify: Callable[[str], None] = lambda _message: None  # hears of retries and of files to answer
     cancelled: threading.Event = field(default_factory=threading.Event)
     timeout: float = 1200.0  # seconds that a server may stay silent, or a command may run
+    deadline: float | None = None  # the time.monotonic() at which any call ends
 
     def pause(self, seconds: float) -> None:
-        if self.cancelled.wait(seconds):
+        """Waits, unless the call is cancelled or the deadline comes first."""
+        left = math.inf if self.deadline is None else max(0.0, self.deadline - time.monotonic())
+        if self.cancelled.wait(min(seconds, left)) or left <= seconds:
             raise Cancelled
 
 
 class Cancelled(AutoresearchError):
-    """`Options.cancelled` was set during a call."""
+    """`Options.cancelled` was set, or `Options.deadline` passed, during a call."""
 
     exit_code = 130
 
@@ -45,14 +51,17 @@ class Key(Value):
     round: int
     attempt: int = 1
     step: int = 1
+    kind: Literal["propose", "audit"] = "propose"
 
     def __str__(self) -> str:
-        return f"track {self.track}, round {self.round}, attempt {self.attempt}, step {self.step}"
+        call = "audit" if self.kind == "audit" else "step"
+        return f"track {self.track}, round {self.round}, attempt {self.attempt}, {call} {self.step}"
 
 
 class Message(Value):
     role: Literal["user", "assistant"]
     content: str
+    reasoning: tuple[Json, ...] = ()  # of an assistant's turn: its `Reply.reasoning`, unchanged
 
 
 class Request(Value):
@@ -64,6 +73,11 @@ class Request(Value):
         """The whole conversation, for a model that takes one piece of text."""
         turns = [f"# {message.role.title()}\n\n{message.content}" for message in self.messages]
         return "\n\n".join([self.system, *turns]) + "\n"
+
+    def as_chat(self) -> list[dict[str, str]]:
+        """The whole conversation as roles and contents, the system prompt first."""
+        turns = [{"role": message.role, "content": message.content} for message in self.messages]
+        return [{"role": "system", "content": self.system}, *turns]
 
 
 class Usage(Value):
@@ -82,6 +96,7 @@ class Reply(Value):
     ending: Ending = "complete"
     usage: Usage = Usage()
     seconds: float = 0.0
+    reasoning: tuple[Json, ...] = ()  # opaque blocks that the provider wants back with this turn
 
 
 class Model(Protocol):

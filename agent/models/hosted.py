@@ -4,10 +4,7 @@ import importlib
 import json
 import os
 import re
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -16,12 +13,11 @@ from typing import Any
 import httpx2
 
 from ..errors import AutoresearchError, InputError
-from .base import Ending, Key, Options, Reply, Request, Usage
+from .base import Ending, Json, Key, Options, Reply, Request, Usage
+from .cancellable import cancellable
 from .faults import ServerError
 from .redaction import quotable
 from .retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
-
-Json = dict[str, Any]
 
 MAX_EVENTS = 1_000_000  # about one a token, so only a stream that never ends gets there
 ENDINGS: dict[str, Ending] = {
@@ -112,7 +108,7 @@ class Hosted(ABC):
             raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
 
     def complete(self, request: Request, key: Key) -> Reply:
-        return self.retrier.call(lambda: _cancellable(lambda: self._try(request), self.options))
+        return self.retrier.call(lambda: cancellable(lambda: self._try(request), self.options))
 
     def send(self, request: Request) -> Reply:
         return self.exchange(self.preview(request))
@@ -172,20 +168,3 @@ def _unwrapped(error: Any) -> BaseException:
     if (response := getattr(error, "response", None)) is not None:
         return ServerError.read(error.body, response.status_code, response.headers)
     return ServerError.read(error.body or error.message, 200, {})
-
-
-def _cancellable(work: Callable[[], Reply], options: Options) -> Reply:
-    """A blocked socket cannot be interrupted, so it gets a thread that can be left behind."""
-    result: Future[Reply] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    options.pause(0)
-    threading.Thread(target=run, daemon=True).start()
-    while wait([result], timeout=0.1).not_done:
-        options.pause(0)
-    return result.result()

@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from ..base import Request, Usage
-from ..hosted import Draft, Hosted, Json
+from ..base import Json, Request, Usage
+from ..hosted import Draft, Hosted
 
 DEFAULT_OUTPUT_TOKENS = 32_000  # the API needs a cap, and thinking counts against it
 

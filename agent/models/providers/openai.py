@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from ..base import Options, Reply, Request, Usage
+from ..base import Json, Options, Reply, Request, Usage
 from ..faults import ServerError
-from ..hosted import Draft, Hosted, Json
+from ..hosted import Draft, Hosted
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 
@@ -24,15 +24,13 @@ class OpenAI(Hosted):
         self.asks_for_usage = True
 
     def preview(self, request: Request) -> Json:
-        turns = [{"role": "system", "content": request.system}]
-        turns += [message.model_dump() for message in request.messages]
         optional = {
             self.cap_field: self.options.max_output_tokens,
             "reasoning_effort": request.effort,
             "stream_options": self.asks_for_usage and {"include_usage": True},
         }
         given = {name: value for name, value in optional.items() if value}
-        return {"model": self.name, "messages": turns, "stream": True, **given}
+        return {"model": self.name, "messages": request.as_chat(), "stream": True, **given}
 
     def send(self, request: Request) -> Reply:
         """Adapts to a server that refuses a field by name, and remembers it for later calls."""

@@ -54,7 +54,7 @@ def clear(folder: Path, recorded: Iterable[Key]) -> None:
 
 def _files(folder: Path, key: Key) -> list[Path]:
     track = re.sub(r"[^\w.-]", lambda odd: quote(odd[0], safe=""), key.track)
-    stem = f"{track}-{key.round}-{key.attempt}-{key.step}"
+    stem = f"{track}-{key.round}-{key.attempt}-{key.step}" + ("-audit" if key.kind == "audit" else "")
     return [folder / f"{stem}.{end}" for end in ("prompt.md", "reply.md", "partial")]
 
 

@@ -5,14 +5,19 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..errors import EvaluationFailed, InputError
-from ..journal.events import BaselineMeasured, Basis, FinalMeasured, TrainState
+from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
+from ..schema import Value
 from ..text import clip
 from .evaluation.base import RaisedOnEveryRow, printed
-from .evaluation.results import Measurement
+from .evaluation.results import Case, DataCard, Measurement
+from .gate.evidence import Change
 from .gate.final import measure_final
+from .gate.stats import DUST
 from .gate.trial import Measure, calibrate
-from .measurer import Measurer, patient, seed_for
+from .gate.verdict import Noise
+from .measurer import Measurer, patient
+from .stubs import is_stub
 
 HARD_CASES = 3
 COMMONEST_TAGS = 30
@@ -22,6 +27,49 @@ SANDBOX_HINT = (
     "It runs in a sandbox with no network, no variables of yours and no files from outside the project. "
     "`Network`, `Environment`, `Paths` and `Python` in the goal file grant more."
 )
+
+
+class TrainState(Value):
+    """How a tree does on the train split."""
+
+    metrics: dict[str, float]
+    cases: int = 0
+    failing: int = 0
+    tags: dict[str, int] = {}  # among failing cases
+    hard_cases: tuple[Case, ...] = ()  # a few that fail
+
+
+class Basis(Value):
+    """What a track's figures rest on."""
+
+    held_out: bool
+    labels_isolated: bool
+    seed_variance_measured: bool
+
+
+class Baseline(Value):
+    track: str
+    metrics: dict[str, float]  # on the gate split; empty for a stub
+    target: float | None  # on the metric's own scale
+    noise: Noise
+    seconds: float  # for one evaluation
+    train: TrainState
+    data: DataCard
+    basis: Basis
+    code_size: int = 0
+    failure: str = ""  # the error of starting code that is only a stub
+
+
+class Ending(Value):
+    """Baseline and final tree, measured afresh: on the test split where there is one."""
+
+    track: str
+    changes: dict[str, Change]  # every metric; empty with a `failure`
+    runs: int  # for each side
+    cases: int
+    broken_guards: tuple[str, ...] = ()
+    failure: str = ""  # why the final tree gave no result
+    alone: bool = False  # the starting code gave no result, so both sides of `changes` are the final tree
 
 
 def train_state(train: Measurement, first: Collection[str] = ()) -> TrainState:
@@ -52,52 +100,120 @@ def failing_tests(measurer: Measurer, tree: Changes) -> str | None:
     return None
 
 
-def measure_baseline(measurer: Measurer) -> BaselineMeasured:
-    track, tree, evaluator = measurer.track, measurer.project.start, measurer.evaluator
+def measure_baseline(measurer: Measurer) -> Baseline:
+    track, tree = measurer.track, measurer.project.start
+    key = measurer.key(tree, "baseline")
+    baseline = measurer.store.get(key, Baseline) or _measure_start(measurer)
+    restore(measurer, baseline)
+    if not baseline.failure:
+        measurer.store.put(key, baseline)
+        if failure := failing_tests(measurer, tree):
+            hint = HIDDEN_HINT if measurer.evaluator.labels_isolated else ""
+            raise InputError(f"Tests fail on the starting code: {failure}\n\n{hint}{SANDBOX_HINT}")
+    target = track.scaled_target(baseline.metrics[track.metric]) if baseline.metrics else track.target
+    return baseline.model_copy(update={"track": track.name, "target": target})
 
-    def gate(repeat: int) -> Measurement:
-        return measurer.measure(tree, "gate", seed_for("baseline", repeat))
 
+def restore(measurer: Measurer, baseline: Baseline) -> None:
+    """Readies a measurer to go on from a baseline that was measured before."""
+    if not baseline.failure:
+        measurer.settle(baseline.seconds, baseline.noise.noisy)
+
+
+def _measure_start(measurer: Measurer) -> Baseline:
+    track, project, evaluator = measurer.track, measurer.project, measurer.evaluator
+    failure_text = ""
     try:
-        noise, mean = calibrate(gate, track, evaluator.held_out)
-        train = measurer.known(tree, "train")
+        train = measurer.measure(project.start, "train")
+        noise, mean = calibrate(
+            lambda n: measurer.measure(project.start, "gate", n), track, evaluator.held_out
+        )
     except EvaluationFailed as failure:
-        report = f"The starting code cannot be evaluated: {failure.reason}.\n{clip(failure.output)}"
-        hint = ROW_HINT if isinstance(failure, RaisedOnEveryRow) else ""
-        raise InputError(f"{report.strip()}\n\n{hint}{SANDBOX_HINT}") from None
-    seconds = max(mean.seconds, train.seconds)
-    measurer.settle(seconds, noisy=noise.noisy)
-    if failure_text := failing_tests(measurer, tree):
-        hint = HIDDEN_HINT if evaluator.labels_isolated else ""
-        raise InputError(f"Tests fail on the starting code: {failure_text}\n\n{hint}{SANDBOX_HINT}")
-    return BaselineMeasured(
+        failure_text = f"{failure.reason}.\n{clip(failure.output)}".strip()
+        editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}
+        if not is_stub(failure, editable):
+            hint = ROW_HINT if isinstance(failure, RaisedOnEveryRow) else ""
+            report = f"The starting code cannot be evaluated: {failure_text}"
+            raise InputError(f"{report}\n\n{hint}{SANDBOX_HINT}") from None
+        train = mean = Measurement(metrics={})
+        noise = Noise(runs=0, sd=0, detectable=0)
+    return Baseline(
         track=track.name,
         metrics=mean.metrics,
-        target=track.scaled_target(mean.metrics[track.metric]),
+        target=None,
         noise=noise,
-        seconds=seconds,
+        seconds=max(mean.seconds, train.seconds),
         train=train_state(train),
         data=evaluator.card,
         basis=Basis(
             held_out=evaluator.held_out,
-            labels_isolated=evaluator.labels_isolated and measurer.project.location.confined,
+            labels_isolated=evaluator.labels_isolated and project.location.confined,
             seed_variance_measured="{seed}" in (track.evaluator or "") and noise.runs > 1,
         ),
-        evaluator_cost_usd=measurer.take_cost(),
+        code_size=measurer.code_size(project.start),
+        failure=failure_text,
     )
 
 
-def measure_ending(measurer: Measurer, tree: Changes, noisy: bool) -> FinalMeasured:
-    """Scores the starting code and `tree` afresh, on the test split."""
-    start = measurer.project.start
+class _StartFailed(Exception):
+    """The starting code gives no result on the test split."""
 
-    def on_test(side: Changes) -> Measure:
-        return lambda repeat: measurer.measure(side, "test", seed_for("final", repeat))
 
-    changed = measurer.identity(tree) != measurer.identity(start)
-    changes, runs = measure_final(on_test(start), on_test(tree) if changed else None, measurer.track, noisy)
-    cases = len(measurer.known(start, "test").cases)
-    cost = measurer.take_cost()
-    return FinalMeasured(
-        track=measurer.track.name, changes=changes, runs=runs, cases=cases, evaluator_cost_usd=cost
+def measure_ending(measurer: Measurer, tree: Changes, noisy: bool) -> Ending:
+    """Scores the starting code and `tree` on the test split."""
+    start, track = measurer.project.start, measurer.track
+    key = measurer.key(start, "ending", measurer.digest(tree), noisy)
+    if stored := measurer.store.get(key, Ending):
+        return stored.model_copy(update={"track": track.name})
+    cases = 0
+
+    def final(repeat: int, side: Changes = tree) -> Measurement:
+        """A noisy tree's standing result helped to get it kept, so it is left out."""
+        nonlocal cases
+        measurement = measurer.measure(side, "test", repeat + (noisy or measurer.timed), occasion="final")
+        cases = max(cases, len(measurement.cases))
+        return measurement
+
+    def starting(repeat: int) -> Measurement:
+        try:
+            return final(repeat, start)
+        except EvaluationFailed:
+            raise _StartFailed from None
+
+    def compared(before: Measure, after: Measure | None) -> tuple[dict[str, Change], int]:
+        aggregate = getattr(measurer.evaluator, "aggregate", None)
+        return measure_final(before, after, track, noisy, *filter(None, [aggregate]))
+
+    changed, alone = measurer.digest(tree) != measurer.digest(start), False
+    try:
+        try:
+            changes, runs = compared(starting, final if changed else None)
+        except _StartFailed:
+            alone = True
+            changes, runs = compared(final, None)
+    except EvaluationFailed as failure:
+        return Ending(track=track.name, changes={}, runs=0, cases=0, failure=failure.reason, alone=alone)
+    guards = track.holding_pass({name: change.before.value for name, change in changes.items()}).guards
+    broken = [one.metric for one in guards if changed and _breaks(one, changes[one.metric], noisy, alone)]
+    ending = Ending(
+        track=track.name, changes=changes, runs=runs, cases=cases, broken_guards=tuple(broken), alone=alone
     )
+    measurer.store.put(key, ending)
+    return ending
+
+
+def _breaks(guard: Guard, change: Change, noisy: bool, alone: bool) -> bool:
+    """Whether the final tree is past what the guard allows, by more than noise can explain."""
+    sign = 1 if guard.direction == "maximize" else -1
+    after, delta = (
+        max(sign * end for end in (one.value, *((one.low, one.high) if noisy else ())) if end is not None)
+        for one in (change.after, change.delta)
+    )
+    dust = DUST * abs(change.after.value)
+    past = guard.bound is not None and sign * guard.bound - after > dust
+    if past and (
+        alone or guard == MUST_PASS or -delta > dust
+    ):  # code may stay past a bound that it began past
+        return True
+    tolerance = (guard.tolerance or 0.0) * (abs(change.before.value) if guard.relative else 1)
+    return (guard.tolerance is not None or guard.bound is None) and -delta - tolerance > dust

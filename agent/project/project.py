@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..goal.model import Goal, Track
 from ..sandbox.base import Changes, Executor, Grants
 from ..sandbox.local import LocalExecutor, Turns
-from ..sandbox.snapshot import Snapshot
+from ..sandbox.snapshot import Snapshot, digest_of
 from .location import Location
 from .reach import Reach
 from .repository import Repository
@@ -67,6 +67,21 @@ class Project:
         if file.stat().st_size > MAX_SOURCE_BYTES:
             raise InputError(f"{path} exceeds {MAX_SOURCE_BYTES:,} bytes, the limit for a file of code.")
         return file.read_bytes()
+
+    def size(self, tree: Changes, path: str) -> int:
+        if path in tree:
+            return len(tree[path] or b"")
+        file = self.snapshot.path(path)
+        return file.stat().st_size if file else 0
+
+    def digest(self, tree: Changes) -> str:
+        """Of every file of `tree` but the goal file, whether it differs from the snapshot or not."""
+        total = self.snapshot.total
+        for path, content in {**tree, self.location.goal_path: None}.items():
+            name = self.snapshot.name(path)
+            total ^= self.snapshot.digests.get(name, 0)
+            total ^= 0 if content is None else digest_of(name, content)
+        return f"{total:x}"
 
     def inputs(self) -> dict[str, str]:
         """Hashes of the evaluators' files and data."""

@@ -1,5 +1,7 @@
 """The user's files, frozen as they are on disk. Every job's copy is made from here."""
 
+import hashlib
+import operator
 import os
 import re
 import shutil
@@ -8,7 +10,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 from ..errors import InputError
@@ -61,6 +63,18 @@ class Snapshot:
         names = [name for name in (*self.copied, *self.links) if (self.tree / name).is_file()]
         return frozenset(os.path.relpath(f"/{name}", f"/{self.prefix}") for name in names)
 
+    @cached_property
+    def digests(self) -> dict[str, int]:
+        copied = (name for name in self.copied if not (self.tree / name).is_symlink())
+        digests = {name: digest_of(name, (self.tree / name).read_bytes()) for name in copied}
+        return digests | {
+            name: digest_of(name, ascii(stamps(to)).encode()) for name, to in self.links.items()
+        }
+
+    @cached_property
+    def total(self) -> int:
+        return reduce(operator.xor, self.digests.values(), 0)
+
     def name(self, path: str) -> str:
         """Turns a path relative to the goal's folder into one relative to the checkout."""
         return os.path.normpath(f"{self.prefix}/{path}" if not path.startswith("/") else path)
@@ -74,6 +88,17 @@ class Snapshot:
         real = found.resolve()
         withheld = not real.is_relative_to(self.tree) and not self.withheld.isdisjoint([real, *real.parents])
         return None if withheld else found
+
+
+def digest_of(name: str, content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(name) + b"\0" + content).digest())
+
+
+def stamps(path: Path) -> list[tuple[str, int, int]]:
+    """The size and time of a file, or of each one beneath a folder: for data too large to read."""
+    files = [f"{parent}/{name}" for parent, _, names in os.walk(path) for name in names] or [str(path)]
+    found = ((file, os.stat(file)) for file in files if os.access(file, os.F_OK))  # noqa: PTH116
+    return sorted((file, status.st_size, status.st_mtime_ns) for file, status in found)
 
 
 def is_outside(name: str) -> bool:

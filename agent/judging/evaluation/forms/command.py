@@ -1,16 +1,23 @@
 """A shell line that prints its result. It shares a process with the candidate."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ....errors import EvaluationFailed
 from ....sandbox.base import Job
-from ..base import Setup, printed, succeeded
+
+if TYPE_CHECKING:
+    from ...metric import Metric
+from ..base import Screen, Setup, printed, succeeded
 from ..output import read_output
 from ..results import DataCard, Measurement, Split
 
 
 class CommandEvaluator:
     labels_isolated = False
+    timed = False
+    aggregate: "Metric | None" = None
+    train_rows = b""
 
     def __init__(self, setup: Setup) -> None:
         self.track, self.executor = setup.track, setup.executor
@@ -18,7 +25,12 @@ class CommandEvaluator:
         self.held_out = "{split}" in self.command
         self.card = DataCard()
 
-    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
+    def profile(self, job: Job) -> Job | None:
+        return None
+
+    def measure(
+        self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
+    ) -> Measurement:
         line = self.command.replace("{split}", split).replace("{seed}", str(seed))
         outcome = succeeded(self.executor.run(replace(job, command=line)), "the evaluator")
         try:

@@ -5,12 +5,15 @@ import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....errors import EvaluationFailed, InputError
 from ....goal.model import Track
 from ....sandbox.base import Job
-from ..base import RaisedOnEveryRow, Setup, call, printed
+
+if TYPE_CHECKING:
+    from ...metric import Metric
+from ..base import RaisedOnEveryRow, Screen, Setup, call, printed
 from ..datasets import Row, label_fields, read_rows, row_ids, same_label, split_rows
 from ..results import SPLITS, Case, DataCard, Measurement, Split
 
@@ -42,6 +45,8 @@ class Rows:
 class FunctionEvaluator:
     held_out = True
     labels_isolated = True
+    timed = False
+    aggregate: "Metric | None" = None
 
     def __init__(self, setup: Setup) -> None:
         track = self.track = setup.track
@@ -51,6 +56,7 @@ class FunctionEvaluator:
         if not track.scorer and len(self.labels) > 1:
             raise InputError(f"Labels names several fields ({', '.join(self.labels)}): add a Scorer.")
         self.rows = {split: self._encode(rows) for split, rows in splits.items()}
+        self.train_rows = "".join(f"{json.dumps(row)}\n" for row in splits["train"]).encode()
         sample = splits["train"][0]
         self.card = DataCard(
             sizes={split: len(rows) for split, rows in splits.items()},
@@ -88,7 +94,12 @@ class FunctionEvaluator:
             expected=[] if scorer else [row[self.labels[0]] for row in rows],
         )
 
-    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
+    def profile(self, job: Job) -> Job | None:
+        return None
+
+    def measure(
+        self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
+    ) -> Measurement:
         rows, function = self.rows[split], self.track.function or ""
         mode = "predict-online" if self.track.network else "predict"
         answers, outcome = call(self.executor, job, mode, function, f"[{','.join(rows.inputs)}]".encode())

@@ -2,11 +2,15 @@
 
 import json
 import re
+from typing import TYPE_CHECKING
 
 from ....errors import EvaluationFailed
 from ....goal.model import Track
 from ....sandbox.base import Job
-from ..base import Setup, call, printed
+
+if TYPE_CHECKING:
+    from ...metric import Metric
+from ..base import Screen, Setup, call, printed
 from ..output import from_mapping
 from ..results import DataCard, Measurement, Split
 
@@ -18,12 +22,20 @@ def fits(track: Track) -> bool:
 class ProgramEvaluator:
     held_out = False
     labels_isolated = False
+    timed = False
+    aggregate: "Metric | None" = None
+    train_rows = b""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.function = setup, setup.track.evaluator or ""
         self.card = DataCard()
 
-    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
+    def profile(self, job: Job) -> Job | None:
+        return None
+
+    def measure(
+        self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
+    ) -> Measurement:
         argument = json.dumps(self.setup.program).encode()
         data, outcome = call(self.setup.executor, job, "once", self.function, argument)
         if not isinstance(data, dict):

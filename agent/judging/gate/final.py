@@ -2,6 +2,7 @@
 
 from ...goal.model import Track
 from ..evaluation.results import Measurement
+from ..metric import Metric
 from .evidence import Change, Estimate
 from .intervals import change
 from .trial import Measure, checked, run_pair
@@ -10,7 +11,7 @@ FINAL_RUNS = 10
 
 
 def measure_final(
-    baseline: Measure, final: Measure | None, track: Track, noisy: bool
+    baseline: Measure, final: Measure | None, track: Track, noisy: bool, aggregate: Metric | None = None
 ) -> tuple[dict[str, Change], int]:
     """Every metric's change, and the runs made of each side. `final` is None where nothing was kept."""
     runs = min(FINAL_RUNS, track.max_repeats or FINAL_RUNS) if noisy else 1

@@ -38,6 +38,7 @@ def decide(evidence: Evidence) -> Verdict:
         worse=tally.worse if tally else 0,
         runs=len(evidence.main.before) + evidence.repeats,
         noisy=evidence.noisy,
+        rule=2,
         evidence=evidence,
     )
 

@@ -8,6 +8,7 @@ from fractions import Fraction
 from ...errors import EvaluationFailed
 from ...goal.model import Track
 from ..evaluation.results import Measurement
+from ..metric import Metric
 from . import cases, history, intervals, repeats
 from .evidence import Evidence, Series
 from .rule import decide, settled
@@ -34,6 +35,11 @@ class Context:
     best: dict[str, float]  # each guard's best kept value
     history: Sequence[Verdict]  # this track's earlier verdicts, pooled ones included
     attempts: int
+    ancestors: int = 0  # unproven candidates between the last keep and this one
+    parent: Verdict | None = None  # of the unproven candidate that this one was written on
+    train_gain: float | None = None  # signed, over the code that it was written on
+    smaller: bool = False  # it has less code than the last keep
+    aggregate: Metric | None = None
     pooled: int = 1  # patches that the candidate stacks
 
 

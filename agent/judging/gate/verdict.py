@@ -24,7 +24,7 @@ class Noise(Value):
 
 
 class Verdict(Value):
-    outcome: Literal["keep", "revert", "inconclusive"]  # inconclusive: reverted, but worth pooling
+    outcome: Literal["keep", "promising", "revert", "inconclusive"]
     reason: str  # for people, with figures
     hint: str  # for the model: the kind of verdict, with no figure from the gate split
     changes: dict[str, Change]  # the goal's metric and each guard, on the gate split
@@ -33,4 +33,7 @@ class Verdict(Value):
     worse: int = 0
     runs: int = 1  # evaluations spent, both sides together
     noisy: bool = False  # repeats of one tree disagreed
+    proven: bool = False  # the gain is beyond chance, and not only a better figure
+    dead_end: bool = False  # the unproven line is given up: the next attempt starts from the last keep
+    rule: int = 1  # the version of the rule that gave it
     evidence: Evidence | None = None  # `decide(evidence)` gives this verdict again

@@ -8,7 +8,7 @@ _IN_BACKTICKS = re.compile(r"[*_]*(?:(?:run|use|execute)\s[^`]*)?(`+)(.+?)\1", r
 _REMARK = re.compile(r"\s+[_*]\(|\s+\([\w ,.]*\)$|\s+[—–]\s|\s+# [^'\"]*$")
 _SENTENCE = re.compile(r"(?<!\S)(the|must|should|is|are|be|stays?|we)(?!\S)|`|[a-z]\.$")
 _PROGRAM = re.compile(r"[a-z./~$(\"']|\w+=|Rscript")
-_RUNNERS = r"python[\d.]*|pytest|tox|nox|npm|npx|yarn|pnpm|node|cargo|go|uv|bash|sh|mvn|ruff|mypy"
+_RUNNERS = r"python[\d.]*|pytest|tox|nox|npm|npx|yarn|pnpm|node|cargo|go|uv|bash|sh|mvn|ruff|mypy|ninja|tsc"
 
 
 def script(text: str) -> str | None:
@@ -25,6 +25,15 @@ def line(text: str) -> str | None:
     command = _REMARK.split(text.removeprefix("$ "))[0]
     unquoted = re.sub(r"\".*?\"|'.*?'", "", command)
     return command if _PROGRAM.match(command) and not _SENTENCE.search(unquoted) else None
+
+
+def unmistakable(text: str) -> str | None:
+    """The command on a line that holds nothing else, for a key whose name is also an everyday word."""
+    if code := re.fullmatch(r"(`+)([^`]+)\1\.?", _REMARK.split(text)[0]):
+        return script(code[2])
+    command = None if "`" in text else line(text)
+    is_shell = rf"({_RUNNERS})( |$)|make( \S+)?$|\S*/|.* --?[a-zA-Z]|.*[&|>$=]|\S+ \S+\.\w+( |$)"
+    return command if command and re.match(is_shell, command) else None
 
 
 def guard(text: str) -> str | None:

@@ -49,7 +49,20 @@ LOCAL_SYNONYMS = {
 # The bullets under these keys have labels of their own, such as `test: rows.csv`.
 LABELLED = ("dataset", "references", "definitions")
 # A track adds to the shared value of these, and replaces the shared value of the others.
-ADDED_UP = ("out_of_scope", "guards", "hidden", "environment", "paths", "references", "definitions")
+ADDED_UP = (
+    "out_of_scope",
+    "guards",
+    "hidden",
+    "readable",
+    "environment",
+    "paths",
+    "references",
+    "definitions",
+)
+# Headings that prose often has: what is not clearly a value under them is never a mistake.
+EVERYDAY = ("fit", "aggregate", "build", "profile")
+# The values of these may run to several words, and their readers take nothing else for one.
+WORDY = ("network", "keep_policy")
 # The model is not told of these.
 PRIVATE = ("references", "hidden", "network", "environment", "paths", "history")
 

@@ -73,6 +73,11 @@ def hidden(text: str) -> list[str]:
     return [inside(path) for path in found]
 
 
+def readable(text: str) -> list[str] | None:
+    """The paths of a list; None for a sentence, since what it mentions may be meant to stay unseen."""
+    return [inside(path) for path in paths(text)] if is_only_paths(text) else None
+
+
 def variables(text: str) -> list[str]:
     found = [name.removeprefix("$") for name in names(text)]
     if not all(name.isidentifier() for name in found):

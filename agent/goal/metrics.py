@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from .model import Direction, Guard
-from .values import NUMBER, number, plain, without_remark, word
+from .model import CODE_SIZE, Direction, Guard
+from .values import NUMBER, in_bytes, number, plain, without_remark, word
 
 _ABOVE = r">=|=>|>|at least|no less than|above|over|more than|greater than"
 _BELOW = r"<=|=<|<|at most|no more than|below|under|less than"
@@ -17,9 +17,19 @@ _DIRECTION_WORDS: dict[Direction, tuple[str, str]] = {
 }
 _WELL_KNOWN: dict[Direction, str] = {
     "maximize": r"(\w+_)?(accuracy|f1|f1_score|precision|recall|auc|bleu|throughput|speedup|pass_rate)"
+    r"|(\w+_)?(r2|r_squared|spearmanr?|pearsonr?|kendall(_?tau)?|mcc|kappa|jaccard|auroc|auprc|ndcg)"
+    r"|(f1|precision|recall|jaccard)_(macro|micro|weighted)|(r2|roc_auc|accuracy|precision|recall)_score"
+    r"|matthews(_corrcoef)?|explained_variance|specificity|exact_match"
     r"|acc|score|combined_score|pass|reward|coverage",
     "minimize": r"(\w+_)?(loss|error|error_rate|latency|runtime|perplexity|bpb|rmse|mse|mae)(_ms|_s)?"
-    r"|((mean|median|total|wall|elapsed)_)?(time|seconds|ms)|errors|cost|cost_usd",
+    r"|((mean|median|total|wall|elapsed)_)?(time|seconds|ms)|errors|cost|cost_usd"
+    r"|logloss|cross_entropy|brier|mape|medae|msle|rmsle|code_size",
+}
+_POLICIES = {
+    "score_improvement": "score improvement",
+    "pass_only": "pass only",
+    "less_code": r"(prefer |(keep )?(an |the )?(equal|same) score with )?"
+    r"((less|simpler|smaller|shorter) code|simpler|simplicity)( (at|for|on) (an |the )?(equal|same) score)?",
 }
 
 
@@ -83,6 +93,7 @@ def target(text: str) -> dict[str, Any]:
 
 def guard(text: str) -> Guard | None:
     """A metric with a bound, a tolerance or both; None if the text is something else."""
+    text = re.sub(r"^\W*code[ _-]size[*`]*", CODE_SIZE, plain(text), flags=re.I)
     start = _GUARDED.match(plain(text))
     limits = plain(text)[start.end() :] if start else ""
     if not start or not (BOUND.match(limits) or limits.startswith("within ")):
@@ -94,19 +105,26 @@ def guard(text: str) -> Guard | None:
     better = stated.pop() if stated else known_direction(start[1])
     if better is None or stated:
         raise ValueError(f"Say once which way is better, as in '`{start[1]}` (lower is better) within 5%'.")
-    fields: dict[str, Any] = {"bound": bounds[0][0]} if bounds else {}
+    amount = in_bytes if start[1] == CODE_SIZE else lambda value, _: value
+    fields: dict[str, Any] = {"bound": amount(*bounds[0])} if bounds else {}
     if within := re.search(r"within\s+±?(.*)", limits):
         tolerance, unit = number(within[1])
         relative = unit.startswith(("%", "percent"))
-        fields |= {"tolerance": abs(tolerance) / (100 if relative else 1), "relative": relative}
+        tolerance = tolerance / 100 if relative else amount(tolerance, unit)
+        fields |= {"tolerance": abs(tolerance), "relative": relative}
     return Guard(metric=start[1], direction=better, **fields)
 
 
-def needs_pass(text: str) -> bool:
-    policy = re.sub(r"\W", "_", word(text).lower())
-    if policy not in ("pass_only", "score_improvement"):
-        raise ValueError("Write score_improvement or pass_only.")
-    return policy == "pass_only"
+def keep_policies(text: str) -> frozenset[str]:
+    """The policies in a list such as 'pass_only, less_code'."""
+    found = set()
+    for part in re.split(r"\s*(?:,|\band\b)\s*", without_remark(plain(text)).lower()):
+        words = re.sub(r"[\W_]+", " ", part).strip()
+        known = [policy for policy, spellings in _POLICIES.items() if re.fullmatch(spellings, words)]
+        if words and not known:
+            raise ValueError("Write score_improvement, pass_only or less_code.")
+        found.update(known)
+    return frozenset(found)
 
 
 def reference(text: str) -> tuple[str, float] | None:

@@ -21,6 +21,7 @@ class Guard(Value):
 
 
 CODE_SIZE = "code_size"  # bytes of editable code: the harness measures it, so that a guard can bound it
+TIMED = "seconds"  # the metric of a Function that the harness times itself
 MUST_PASS = Guard(metric="pass", direction="maximize", bound=1)
 
 
@@ -108,3 +109,5 @@ class Track(Value):
 class Goal(Value):
     title: str
     tracks: dict[str, Track]
+    notices: tuple[str, ...] = ()  # text under a key that was read as prose, and so sets nothing
+    defaults: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by track: the fields left unsaid

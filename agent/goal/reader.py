@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ..errors import InputError
 from .entries import Entry, Mistake, Piece, read_entries, read_pieces
-from .keys import PRIVATE
+from .keys import PRIVATE, title_of
 from .model import Goal, Track
 from .paths import matches
 from .settings import Settings
-from .track import read_track
+from .track import read_track, unsaid
 
 MAX_GOAL_BYTES = 1_000_000
 MAX_LINE = 10_000
@@ -32,28 +32,36 @@ def read_text(path: Path, name: str = "", limit: int = MAX_GOAL_BYTES) -> str:
 def parse_goal(text: str, name: str = "research.md") -> Goal:
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff").replace("\xa0", " "))
     try:
-        return _goal(lines)
+        return _goal(lines, name)
     except Mistake as mistake:
         where = f"{name}, line {mistake.line + 1}" if mistake.line >= 0 else name
         raise InputError(f"{where}: {mistake}") from mistake
 
 
-def _goal(lines: list[str]) -> Goal:
+def _goal(lines: list[str], file: str) -> Goal:
     for number, text in enumerate(lines):
         if len(text) > MAX_LINE:
             raise Mistake(number, f"the line is longer than {MAX_LINE:,} characters. Break it up.")
     pieces = read_pieces("\n".join(lines))
     entries = read_entries(pieces)
     tracks: dict[str, Track] = {}
+    defaults, passed_over = {}, {}
     for name, line in _track_names(entries).items():
         settings = Settings([entry for entry in entries if entry.track in (None, name)])
         track = read_track(settings, name, line)
         _check_apart(track, tracks, line)
+        defaults[name] = unsaid(settings, track)
+        passed_over |= settings.passed_over
         omitted = settings.used | {
             number for piece in pieces if piece.kind == "markup" for number in piece.lines
         }
         tracks[name] = track.model_copy(update={"prose": _prose(lines, entries, name, omitted)})
-    return Goal(title=_title(pieces), tracks=tracks)
+    notices = tuple(
+        f"{file}, line {number + 1}: this reads as prose, so it does not set {title_of(key)}. "
+        "To set it, write the value alone, in backticks."
+        for number, key in sorted(passed_over.items())
+    )
+    return Goal(title=_title(pieces), tracks=tracks, notices=notices, defaults=defaults)
 
 
 def _track_names(entries: list[Entry]) -> dict[str, int]:

@@ -1,13 +1,15 @@
 """The entries that apply to one track, looked up by key."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from .entries import Entry, Mistake, Piece
-from .keys import ADDED_UP, title_of
+from .keys import ADDED_UP, EVERYDAY, WORDY, title_of
 from .lists import is_bare_list
-from .values import is_nothing, is_placeholder
+from .metrics import BOUND
+from .values import is_nothing, is_placeholder, is_sentence
 
 T = TypeVar("T")
 
@@ -16,6 +18,7 @@ class Settings:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = entries
         self.used: set[int] = set()  # lines that became settings, and so are no longer prose
+        self.passed_over: dict[int, str] = {}  # lines that stand under a key and stay prose, with the key
 
     def given(self, key: str) -> list[list[Piece]]:
         """What each entry for a key says. A track's own entries replace the shared ones."""
@@ -28,6 +31,18 @@ class Settings:
     def firsts(self, key: str) -> list[Piece]:
         """The value of each entry, for a key that takes one. What follows it is prose."""
         return [pieces[0] for pieces in self.given(key)]
+
+    def openings(self, key: str) -> list[Piece]:
+        """The very first piece of each entry, even if it only introduces the value."""
+        firsts = self.firsts(key)
+        return [entry.values[0] for entry in self.entries if any(piece in firsts for piece in entry.values)]
+
+    def plain(self, key: str, pieces: Iterable[Piece]) -> list[Piece]:
+        """Those of the pieces that are no sentences."""
+        return [piece for piece in pieces if not is_sentence(piece.text) or self.pass_over(key, piece)]
+
+    def pass_over(self, key: str, piece: Piece) -> None:
+        self.passed_over[piece.line] = key
 
     def items(self, key: str) -> list[Piece]:
         return [item for pieces in self.given(key) for item in _items(pieces)]
@@ -43,16 +58,28 @@ class Settings:
         """What `reader` makes of each piece. One that it answers with None stays prose."""
         found = {}
         for piece in pieces:
-            if (value := read_piece(key, piece, reader)) is not None:
+            if (value := self._value(key, piece, reader)) is not None:
                 found[piece] = value
                 self.used.update(piece.lines)
         return found
 
     def single(self, key: str, reader: Callable[[str], Any]) -> dict[str, Any]:
         """The field for a key that takes one value, if the key is given."""
-        found = {piece: read_piece(key, piece, reader) for piece in self.firsts(key)}
-        self.used.update(number for piece in found for number in piece.lines)
-        return {key: agreed(key, found.items())} if found else {}
+        pieces = self.firsts(key) if key in WORDY else self.plain(key, self.firsts(key))
+        found = self.read(key, pieces, lambda text: [reader(text)])  # in a list, since None is a value here
+        value = agreed(key, ((piece, value) for piece, (value,) in found.items()))
+        return {key: value} if found else {}
+
+    def _value(self, key: str, piece: Piece, reader: Callable[[str], T]) -> T | None:
+        """A value that cannot be read is a mistake. A sentence that cannot is prose."""
+        try:
+            return read_piece(key, piece, reader)
+        except Mistake:
+            is_wish = key == "guards" or (key == "target" and BOUND.search(piece.text))
+            if is_wish or not (key in EVERYDAY or is_sentence(piece.text)) or _looks_like_code(piece):
+                raise
+            self.pass_over(key, piece)
+            return None
 
 
 def read_piece(key: str, piece: Piece, reader: Callable[[str], T]) -> T:
@@ -71,6 +98,10 @@ def agreed(key: str, found: Iterable[tuple[Piece, T]]) -> T | None:
             message = f"{title_of(key)} is {value!r} here but {expected!r} on line {first.line + 1}."
             raise Mistake(piece.line, f"{message} Keep one.")
     return pairs[0][1] if pairs else None
+
+
+def _looks_like_code(piece: Piece) -> bool:
+    return bool(re.match(r"`?\S+\.py\b", piece.text)) and not is_sentence(piece.text)
 
 
 def _is_filled(piece: Piece) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import commands, lists, metrics, values
 from .entries import Mistake, Piece
-from .model import MUST_PASS, Track
+from .model import MUST_PASS, TIMED, Direction, Track
 from .paths import matches
 from .settings import Settings, agreed, read_piece
 
@@ -28,13 +28,8 @@ SINGLE_VALUES: dict[str, Callable[[str], Any]] = {
     "memory": values.size,
     "python": values.word,
 }
-LISTS = {
-    "environment": lists.variables,
-    "paths": lists.names,
-    "hidden": lists.hidden,
-    "readable": lists.hidden,
-}
 PAIRS = {"references": metrics.reference, "definitions": metrics.definition}
+DEFAULT_EVALUATOR = "python evaluate.py"
 SPLITS = ("train", "gate", "test")
 
 
@@ -42,15 +37,51 @@ def read_track(settings: Settings, name: str, line: int) -> Track:
     fields: Fields = {"name": name}
     for key, reader in SINGLE_VALUES.items():
         fields |= settings.single(key, reader)
-    for key, names in LISTS.items():
-        fields[key] = _joined(settings.read(key, settings.listed(key), names))
-    for key in ("build", "profile"):
-        fields[key] = agreed(key, _commands(settings, key, required=False).items())
     for key, pair in PAIRS.items():
         fields[key] = dict(settings.read(key, settings.items(key), pair).values())
-    fields |= _rows(settings) if "function" in fields else _evaluator(settings)
-    default_metric = "accuracy" if "function" in fields and "scorer" not in fields else None
-    return Track(**fields, **_aim(settings, default_metric, line), **_guards(settings), **_scope(settings))
+    fields |= _lists(settings) | {key: _lone_command(settings, key) for key in ("build", "profile")}
+    is_scored = "scorer" in fields or "aggregate" in fields
+    fields |= _aim(settings, "accuracy" if "function" in fields and not is_scored else None, line)
+    if "function" in fields:
+        fields |= _rows(settings, needs_labels=not is_scored and fields["metric"] != TIMED)
+    else:
+        fields |= _evaluator(settings, fields)
+    return Track(**fields, **_guards(settings), **_scope(settings))
+
+
+def unsaid(settings: Settings, track: Track) -> tuple[str, ...]:
+    """The fields that hold a default, among those that every run depends on."""
+    said = {entry.key for entry in settings.entries for p in entry.values if p.line in settings.used}
+    is_default = {
+        "metric": track.function and track.metric == "accuracy" and "metric" not in said,
+        "direction": not _direction_hints(settings),
+        "evaluator": track.evaluator and "evaluator" not in said,
+        **{key: key not in track.model_fields_set for key in ("editable", "rounds", "timeout")},
+    }
+    return tuple(key for key, holds in is_default.items() if holds)
+
+
+def _lists(settings: Settings) -> Fields:
+    found = {
+        "environment": settings.read("environment", settings.listed("environment"), lists.variables),
+        "paths": settings.read("paths", settings.plain("paths", settings.listed("paths")), lists.names),
+        "hidden": settings.read("hidden", settings.listed("hidden"), lists.hidden),
+        "readable": settings.read("readable", settings.listed("readable"), lists.readable),
+    }
+    for piece in set(settings.listed("readable")) - set(found["readable"]):
+        settings.pass_over("readable", piece)
+    return {key: _joined(names) for key, names in found.items()}
+
+
+def _lone_command(settings: Settings, key: str) -> str | None:
+    """A command that opens its section. One that a text only mentions is never run."""
+    found: dict[Piece, str] = {}
+    for piece in settings.openings(key):
+        reader = commands.script if piece.kind == "code" else commands.unmistakable
+        found |= settings.read(key, [piece], reader)
+        if piece not in found and not values.is_nothing(piece.text):
+            settings.pass_over(key, piece)
+    return agreed(key, found.items())
 
 
 def _joined(found: dict[Piece, list[str]]) -> list[str]:
@@ -68,26 +99,31 @@ def _commands(settings: Settings, key: str, *, required: bool = True) -> dict[Pi
             if piece in found:
                 break
         if required and found.keys().isdisjoint(pieces):
-            raise Mistake(pieces[0].line, "this is no command. Start the line with one, in backticks.")
+            if not values.is_sentence(pieces[0].text):
+                raise Mistake(pieces[0].line, "this is no command. Start the line with one, in backticks.")
+            settings.pass_over(key, pieces[0])
     return found
 
 
-def _evaluator(settings: Settings) -> Fields:
+def _evaluator(settings: Settings, fields: Fields) -> Fields:
     command = agreed("evaluator", _commands(settings, "evaluator").items())
-    # Beside an Evaluator, a section on the dataset only describes it.
-    if stray := settings.firsts("scorer") or ([] if command else settings.firsts("dataset")):
-        message = "add the function to call on each row, such as 'Function: classifier.py:predict'"
-        raise Mistake(stray[0].line, f"{message}, or name an Evaluator.")
-    return {"evaluator": command or "python evaluate.py"}
+    strays = [settings.firsts(key)[0] for key in ("scorer", "fit", "aggregate") if key in fields]
+    if not command:  # beside an Evaluator, a section on the dataset only describes it
+        strays += settings.plain("dataset", settings.firsts("dataset"))
+    if strays:
+        message = "this needs a Dataset and the function to call on each row, in place of an Evaluator"
+        raise Mistake(strays[0].line, f"{message}. Add a line such as 'Function: classifier.py:predict'.")
+    return {"evaluator": command or DEFAULT_EVALUATOR}
 
 
-def _rows(settings: Settings) -> Fields:
+def _rows(settings: Settings, *, needs_labels: bool) -> Fields:
     line = settings.firsts("function")[0].line
     if _commands(settings, "evaluator", required=False):
         raise Mistake(line, "there is both a Function and an Evaluator. Keep one.")
     labels = _joined(settings.read("labels", settings.listed("labels"), lists.names))
-    if not labels and not settings.firsts("scorer"):
-        raise Mistake(line, "add the field that holds the right answer, such as 'Labels: label'.")
+    if needs_labels and not labels:
+        message = "add the field that holds the right answer, such as 'Labels: label'"
+        raise Mistake(line, f"{message}, or time the function with 'Metric: {TIMED}'.")
     sources = settings.read("dataset", settings.listed("dataset"), lists.source)
     if len(sources) != 1 and sorted(split for split, _ in sources.values()) != sorted(SPLITS):
         message = "give one Dataset, or three bullets under it: 'train: FILE', 'gate: FILE', 'test: FILE'."
@@ -101,9 +137,10 @@ def _guards(settings: Settings) -> Fields:
     others = [item for item in settings.items("guards") if item not in found]
     checks = _commands(settings, "tests") | settings.read("guards", others, commands.guard)
     lines = list(dict.fromkeys(checks.values()))
-    needs_pass = settings.single("keep_policy", metrics.needs_pass).get("keep_policy")
+    policies = settings.single("keep_policy", metrics.keep_policies).get("keep_policy", ())
     return {
-        "guards": [*found.values(), *([MUST_PASS] if needs_pass else [])],
+        "guards": [*found.values(), *([MUST_PASS] if "pass_only" in policies else [])],
+        "prefer_less_code": "less_code" in policies,
         "tests": " && ".join(f"({line})" if len(lines) > 1 else line for line in lines) or None,
     }
 
@@ -113,22 +150,33 @@ def _aim(settings: Settings, default_metric: str | None, line: int) -> Fields:
     named = settings.read("metric", _metric_lines(settings), metrics.name)
     metric = agreed("metric", named.items()) or default_metric
     if not metric:
-        raise Mistake(line, "there is no Metric. Name what the evaluator prints: 'Metric: accuracy'.")
-    wishes = [piece for piece in named if metrics.bound_direction(piece.text)]
-    for pieces in settings.given("target"):
-        wishes += [piece for piece in pieces if metrics.has_number(piece.text) and not _is_file(piece)][:1]
-    targets = settings.read("target", wishes, metrics.target)
+        fix = "Name what the evaluator prints, as in 'Metric: accuracy', or let `autoresearch init` find it."
+        raise Mistake(line, f"there is no Metric. {fix}")
+    targets = _targets(settings)
     agreed("target", [(piece, fields["target"]) for piece, fields in targets.items()])
-    hints = [
-        *settings.read("direction", settings.firsts("direction"), metrics.direction).items(),
-        *((piece, metrics.stated_direction(piece.text)) for piece in (*named, *targets)),
-        *((piece, metrics.bound_direction(piece.text)) for piece in targets),
-    ]
-    direction = agreed("direction", [hint for hint in hints if hint[1]]) or metrics.known_direction(metric)
+    direction = agreed("direction", _direction_hints(settings)) or metrics.known_direction(metric)
     if not direction:
         fix = "Add 'Direction: maximize' or 'Direction: minimize'."
         raise Mistake(next(iter(named)).line, f"is a higher or a lower {metric} better? {fix}")
     return {"metric": metric, "direction": direction, **next(iter(targets.values()), {})}
+
+
+def _targets(settings: Settings) -> dict[Piece, Fields]:
+    wishes = [piece for piece in _metric_lines(settings) if metrics.bound_direction(piece.text)]
+    for pieces in settings.given("target"):
+        numbers = [piece for piece in pieces if metrics.has_number(piece.text) and not _is_file(piece)]
+        wishes += [p for p in numbers if metrics.bound_direction(p.text) or settings.plain("target", [p])][:1]
+    return settings.read("target", wishes, metrics.target)
+
+
+def _direction_hints(settings: Settings) -> list[tuple[Piece, Direction]]:
+    targets = _targets(settings)
+    hints = [
+        *settings.read("direction", settings.firsts("direction"), metrics.direction).items(),
+        *((piece, metrics.stated_direction(piece.text)) for piece in (*_metric_lines(settings), *targets)),
+        *((piece, metrics.bound_direction(piece.text)) for piece in targets),
+    ]
+    return [(piece, direction) for piece, direction in hints if direction]
 
 
 def _metric_lines(settings: Settings) -> list[Piece]:

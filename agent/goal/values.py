@@ -10,6 +10,7 @@ _LINK = re.compile(r"\[([^][]+)\]\([^()]*\)")
 _EMPHASIS = re.compile(r"(?<!\S)(\*\*|\*|_)(?=[^\s*_./])([^*]+?)(?<![\s/_])\1(?=$|\s|[.,;:](?!\w))")
 _REMARK = re.compile(r"\s[_*]?\(|（|\s(?:--?|–|#)\s(?!\d)|—|[;.]\s")
 _NOTHING = re.compile(r"none|null|n/a|no|never|off|unlimited|unbounded|no limit|tbd|[-–∞]|", re.I)
+_VERB = re.compile(r"\b(is|are|was|were|be|has|have|had|must|should|will|would|can|may)\b", re.I)
 _SECONDS = {"ms": 0.001, "s|secs?|seconds?|": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600}
 
 
@@ -29,6 +30,19 @@ def is_nothing(text: str) -> bool:
 
 def is_placeholder(text: str) -> bool:
     return bool(re.fullmatch(r"(\{[^\s{}][^{}]*\}|<[a-zA-Z][^<>]*>)(\s+\(.*\))?", plain(text)))
+
+
+def is_sentence(text: str) -> bool:
+    """Whether the text talks about something, where a value has at most a unit and a few words after it."""
+    if text.startswith("`"):
+        return False
+    start = without_remark(plain(re.sub(r"`[^`]*`", "name", text)))
+    if re.fullmatch(r"[^\s,]+(,\s*[^\s,]+)*,? and \S+", start):
+        return False
+    words = max(len(re.findall(r"(?<!\S)[^\W\d_]+(?!\S)", part)) for part in start.split(","))
+    if re.match(rf"[<>=~≈\s]*{NUMBER}", start):
+        return words > 4 or bool(_VERB.search(start))
+    return words > 2
 
 
 def word(text: str) -> str:
@@ -88,6 +102,15 @@ def size(text: str) -> int:
     if not unit or not 0 < value < 1e9:
         raise ValueError("Write a size such as 512 MB or 4 GB.")
     return int(value * 1024 ** "bkmgt".index(unit[1]))
+
+
+def in_bytes(value: float, unit: str) -> float:
+    """A size of code: 20 kB is 20,000 bytes, and 20 KiB is 20,480."""
+    match = re.match(r"(?:([km])(i?)b|(kilo|mega)bytes?|bytes?|b)\b|(?!\w)|(and|within)\b", unit, re.I)
+    if not match:
+        raise ValueError("Write the size of the code in bytes, kB or MB.")
+    power = " km".index((match[1] or match[3] or " ")[0].lower())
+    return value * float(1024 if match[2] else 1000) ** power
 
 
 def switch(text: str) -> bool:

@@ -197,6 +197,19 @@ def test_a_target_and_a_metric_are_enough():
         ("## Editable\n- `a.py` - do not change its API\n- `judge.py` (read-only)", "editable", ("a.py",)),
         ("## Editable\n- `src/`\n\nNever touch `src/judge.py`.", "forbidden", ("src/judge.py",)),
         ("Editable: `src/` except `src/judge.py`", "forbidden", ("src/judge.py",)),
+        ("Readable: notes.md, `docs/`", "readable", ("notes.md", "docs/")),
+        ("## Readable\n- `a b.md` - how it works\n- data/*.csv", "readable", ("a b.md", "data/*.csv")),
+        ("Build: make", "build", "make"),
+        ("Build: cc -O2 a.c", "build", "cc -O2 a.c"),
+        ("## Build\n```\ncmake .\nmake\n```\nIt takes a minute.", "build", "cmake .\nmake"),
+        ("Profile: `perf report` (Linux only)", "profile", "perf report"),
+        (ROWS + "Fit: a.py:fit", "fit", "a.py:fit"),
+        ("Function: a.py:f\nDataset: r.csv\nAggregate: s.py:total", "aggregate", "s.py:total"),
+        ("Keep policy: less_code", "prefer_less_code", True),
+        ("Keep policy: pass_only, an equal score with less code", "prefer_less_code", True),
+        ("Timeout: 5 minutes for each run", "timeout", 300),
+        ("Python: `/opt/my own env/bin/python`", "python", "/opt/my own env/bin/python"),
+        ("Network: yes, for the judge model", "network", True),
         ("Out of scope: speed and/or memory use", "forbidden", ()),
     ],
 )
@@ -209,6 +222,10 @@ def test_values_as_people_write_them(text, field, value):
     [
         ("Metric: val\\_loss", "minimize"),
         ("Metric: Macro F1", "maximize"),
+        ("Metric: R2", "maximize"),
+        ("Metric: spearman", "maximize"),
+        ("Metric: f1_macro", "maximize"),
+        ("Metric: log_loss", "minimize"),
         ("Metric: minimize wobble", "minimize"),
         ("Metric: wobble\nDirection: higher_is_better", "maximize"),
         ("Metric: wobble\nTarget: below 3", "minimize"),
@@ -243,8 +260,12 @@ def test_direction_is_never_guessed(name):
         ("Editable: ../other/a.py", "line 2.*inside"),
         ("Editable: /etc/hosts", "line 2.*inside"),
         ("Editable: a.py\nOut of scope: a.py", "line 3.*a.py is Editable"),
-        ("Evaluator: We look at the output.", "line 2.*no command"),
-        ("Tests: all of them must pass", "line 2.*no command"),
+        ("Evaluator: By hand", "line 2.*no command"),
+        ("Fit: model.py:fit", "line 2.*needs a Dataset"),
+        (ROWS + "Fit: model.py", "line 5.*classifier.py:predict"),
+        ("Guard: code_size <= 200 lines", "line 2.*bytes"),
+        ("Keep policy: best", "line 2.*less_code"),
+        ("Readable: ../notes.md", "line 2.*inside"),
         ("Evaluator: `python e.py", "line 2.*backticks"),
         ("Guard: `size` within 5%", "line 2.*which way"),
         ("Guard: `recall` >= 70%", "line 2.*scale"),
@@ -265,6 +286,63 @@ def test_direction_is_never_guessed(name):
 def test_what_is_unclear_names_its_line_and_fix(text, message):
     with pytest.raises(InputError, match=f"research.md, {message}"):
         scored(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Timeout**: A trial needs about 3 minutes. Past 8 minutes, stop it.",
+        "Rounds: 3 of the earlier tries were lost",
+        "Memory: 4 GB is all that the laptop has",
+        "Python: use only the standard library",
+        "Group: the control comes first",
+        "Direction: try other optimizers first",
+        "Target: people who own 2 laptops",
+        "Function: sorts a list in place",
+        "Evaluation: We look at the output.",
+        "Tests: all of them must pass",
+        "Dataset: three hundred short tweets",
+        "## Build\nRun `make install` once.",
+        "## Build\nTo install it:\n```\nmake install\n```",
+        "Build: `setup.py` holds the flags",
+        "Profile: mostly parsing",
+        "Fit: poor",
+        "Aggregate: we take the mean",
+        "Readable: nothing like `answers.csv` should be",
+    ],
+)
+def test_prose_under_a_key_sets_nothing_and_is_pointed_out(text):
+    goal = parse_goal(f"Metric: accuracy\n{text}")
+    found = goal.tracks["main"]
+    assert found.model_copy(update={"prose": ""}).model_dump() == scored("").model_dump()
+    assert found.prose == text
+    (notice,) = goal.notices
+    assert "reads as prose" in notice
+
+
+def test_defaults_are_told_from_what_the_file_says():
+    unsaid = ("direction", "evaluator", "editable", "rounds", "timeout")
+    assert parse_goal("Metric: loss").defaults == {"main": unsaid}
+    said = "Metric: loss < 3\nEvaluator: python evaluate.py\nEditable: candidates/\nRounds: 10\nTimeout: 9"
+    assert parse_goal(said).defaults == {"main": ()}
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("`code_size` <= 20 kB", {"bound": 20_000}),
+        ("Code size under 2 KiB", {"bound": 2048}),
+        ("code_size <= 900, within 10%", {"bound": 900, "tolerance": 0.1, "relative": True}),
+        ("code_size within 1 kB", {"tolerance": 1000}),
+    ],
+)
+def test_code_size_is_guarded_in_bytes(text, fields):
+    assert scored(f"Guard: {text}").guards == (Guard(metric="code_size", direction="minimize", **fields),)
+
+
+def test_a_timed_function_needs_no_labels():
+    found = track("Metric: seconds\nDataset: rows.csv\nFunction: a.py:f")
+    assert (found.direction, found.labels) == ("minimize", ())
 
 
 def test_front_matter_that_is_not_yaml_names_its_line():

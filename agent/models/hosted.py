@@ -1,81 +1,91 @@
-"""What the providers behind an HTTP API share: keys, addresses, streams and their faults."""
+"""What the providers behind an HTTP API share: keys, addresses, the SDK's client and its faults."""
 
 import importlib
-import json
 import os
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from contextlib import ExitStack
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import httpx2
 
 from ..errors import AutoresearchError, InputError
-from .base import Ending, Json, Key, Options, Reply, Request, Usage
+from .apis.base import Api
+from .base import Json, Key, Options, Reply, Request
 from .cancellable import cancellable
 from .faults import ServerError
+from .reasoning import sealed, unsealed, without_reasoning
 from .redaction import quotable
 from .retry import BROKEN, BUSY, UNREACHABLE, PassingFault, Retrier
 
-MAX_EVENTS = 1_000_000  # about one a token, so only a stream that never ends gets there
-ENDINGS: dict[str, Ending] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "length": "truncated",
-    "refusal": "refused",
-    "content_filter": "refused",
-}
-
-
-@dataclass
-class Draft:
-    """A reply while it arrives."""
-
-    parts: list[str] = field(default_factory=list)
-    reasoned: bool = False
-    finish: str | None = None
-    counts: Json = field(default_factory=dict)
-
-    def reply(self, usage: Usage) -> Reply:
-        # The round trip rejoins a surrogate pair that a server split between two events.
-        text = "".join(self.parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        finish = self.finish or "stop"
-        ending = ENDINGS.get(finish, "complete")
-        if ending != "refused" and not text.strip() and (self.reasoned or usage.reasoning_tokens):
-            ending = "only_reasoning"
-        return Reply(text=text, finish=finish, ending=ending, usage=usage)
+BASE_URL_KEY = "AUTORESEARCH_API_KEY"
+NO_KEY = "none"  # the SDKs look for a key of their own unless they are given one
+PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type"}
+PLAIN_HEADERS |= {"user-agent", "anthropic-version"}
+ABOUT_REASONING = re.compile(r"thinking|signature|reasoning|encrypted", re.IGNORECASE)
 
 
 class Hosted(ABC):
     sdk_name: str
-    key_variables: tuple[str, ...]
-    url_variable: str
-    default_url: str
-    endpoint: str  # a pattern for the path that the SDK adds, which people paste as well
+    api_class: type[Api]
+    key_variables: tuple[str, ...] = ()
+    needs_key = True
+    url_variable = ""
+    default_url = ""  # empty where the SDK's client works it out
+    endpoint = ""  # a pattern for the path that the SDK adds, which people paste as well
+    price_list: str | None = None  # the provider's id in genai-prices
+    owns_sdk = False  # whether the SDK's other variables, such as its headers, are meant for this provider
 
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
         self.options = options
-        self.custom_url = options.base_url or os.environ.get(self.url_variable)
-        self.key_variable = next(filter(os.environ.get, self.key_variables), self.key_variables[0])
+        self.custom_url = options.base_url or os.environ.get(self.url_variable, "")
+        variables = (BASE_URL_KEY,) if options.base_url else self.key_variables
+        self.key_variable = next(filter(os.environ.get, variables), variables[0] if variables else "")
         self.key = os.environ.get(self.key_variable, "").strip()
+        self.api = self.api_class(name, options)
         self.retrier = Retrier(options)
 
     @abstractmethod
-    def preview(self, request: Request) -> Json: ...
+    def make_client(self, settings: Json) -> Any:
+        """`settings` holds all but the key."""
 
-    @abstractmethod
-    def open_stream(self, body: Json) -> Any:
-        """The SDK's stream of events."""
+    def address(self) -> str:
+        return re.sub(f"{self.endpoint}/?$", "", self.custom_url or self.default_url)
 
-    @abstractmethod
-    def absorb(self, draft: Draft, event: Json) -> None:
-        """Adds one event, or a whole reply that came as plain JSON."""
+    def key_remedy(self) -> str:
+        if self.options.base_url:
+            return f"Set {BASE_URL_KEY} to this server's key. No other key is sent to a --base-url"
+        return f"Set {self.key_variable} to a valid key that may use this model"
 
-    @abstractmethod
-    def usage(self, counts: Json) -> Usage: ...
+    def check(self) -> None:
+        try:
+            url = httpx2.URL(self.address())
+            usable = url.scheme in ("http", "https") and bool(url.host)
+        except httpx2.InvalidURL:
+            usable = False
+        if self.custom_url and not usable:
+            setting = "--base-url" if self.options.base_url else self.url_variable
+            raise InputError(f"{setting} must be a valid http:// or https:// address.")
+        if self.needs_key and not self.key and not self.custom_url:
+            raise InputError(
+                f"{self.key_variable} is not set. Set it, name a local server with --base-url, "
+                "or use an ollama/, command/ or relay/ model, which need no key."
+            )
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
+
+    def preview(self, request: Request) -> Json:
+        return self.api.body(unsealed(request, self._reasoner))
+
+    def complete(self, request: Request, key: Key) -> Reply:
+        return self.retrier.call(lambda: cancellable(lambda: self._try(request), self.options))
+
+    def adapt(self, error: ServerError) -> None:
+        """Changes later requests to suit a server that refused one."""
+        if error.status in (400, 422):
+            self.api.adapt(error.message)
 
     @cached_property
     def sdk(self) -> Any:
@@ -83,82 +93,96 @@ class Hosted(ABC):
         return importlib.import_module(self.sdk_name)
 
     @cached_property
-    def url(self) -> httpx2.URL:
-        return httpx2.URL(re.sub(f"{self.endpoint}/?$", "", self.custom_url or self.default_url))
-
-    def client_settings(self) -> Json:
-        timeout = httpx2.Timeout(self.options.timeout, connect=10)
-        return {"api_key": self.key or "none", "base_url": self.url, "timeout": timeout, "max_retries": 0}
-
-    def check(self) -> None:
-        try:
-            usable = self.url.scheme in ("http", "https") and self.url.host
-        except httpx2.InvalidURL:
-            usable = False
-        if not usable:
-            raise InputError(
-                f"--base-url (or {self.url_variable}) must be a valid http:// or https:// address."
+    def client(self) -> Any:
+        settings: Json = {"timeout": httpx2.Timeout(self.options.timeout, connect=10), "max_retries": 0}
+        if address := self.address():
+            settings["base_url"] = address
+        if self.options.base_url or not self.owns_sdk:
+            settings["http_client"] = self.sdk.DefaultHttpxClient(
+                event_hooks={"request": [self._own_headers]}
             )
-        if not self.key and not self.custom_url:
-            raise InputError(
-                f"{self.key_variable} is not set. Set it, name a local server with --base-url, "
-                "or use a command/ or relay/ model, which need no key."
-            )
-        if not (self.key.isascii() and self.key.isprintable()):
-            raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
+        return self.make_client(settings)
 
-    def complete(self, request: Request, key: Key) -> Reply:
-        return self.retrier.call(lambda: cancellable(lambda: self._try(request), self.options))
+    def _own_headers(self, request: httpx2.Request) -> None:
+        """The SDKs add headers from variables, even over the key. Only what is known to be ours may go."""
+        key = self.key or NO_KEY
+        for name in list(request.headers):
+            if name == "api-key":
+                request.headers[name] = key
+            elif name == "authorization":
+                if not httpx2.URL(self.address()).userinfo:  # else it holds the address's own password
+                    request.headers[name] = f"Bearer {key}"
+            elif name not in PLAIN_HEADERS:
+                del request.headers[name]
 
-    def send(self, request: Request) -> Reply:
-        return self.exchange(self.preview(request))
-
-    def exchange(self, body: Json) -> Reply:
-        draft = Draft()
-        try:
-            with self.open_stream(body) as stream:
-                self._read(stream, draft)
-        except self.sdk.APIError as error:
-            raise _unwrapped(error) from None
-        return draft.reply(self.usage(draft.counts))
-
-    def _read(self, stream: Any, draft: Draft) -> None:
-        response = stream.response
-        is_stream = "event-stream" in response.headers.get("content-type", "")
-        if not is_stream and response.read().lstrip().startswith(b"{"):
-            whole = json.loads(response.content)
-            if whole.get("error"):
-                raise ServerError.read(whole, 200, response.headers)
-            self.absorb(draft, whole)
-            if draft.parts or draft.finish:
-                return
-        for event in islice(stream, MAX_EVENTS):
-            self.options.pause(0)
-            self.absorb(draft, event.to_dict(warnings=False))
-        if not draft.finish:
-            reason = "reply ended early" if is_stream else "answer is not a model's reply"
-            raise PassingFault(f"The model server's {reason}.", BROKEN)
+    @property
+    def _reasoner(self) -> str:
+        return f"{type(self).__name__} {type(self.api).__name__} {self.name}"
 
     def _try(self, request: Request) -> Reply:
         """One try. Whatever goes wrong is put in words that may be journalled."""
         try:
-            return self.send(request)
+            return self._send(request)
         except ServerError as error:
             said = f'The model server answered {error.status}: "{self._quote(error.message)}".'
-            if remedy := error.remedy(self.key_variable):
-                raise AutoresearchError(f"{said} {remedy}, then go on with --resume.") from None
+            if error.ending:
+                self.options.notify(said)
+                return Reply(text="", finish=said, ending=error.ending)
+            if remedy := error.remedy(self.key_remedy()):
+                raise AutoresearchError(f"{said} {remedy}. Then go on with --resume.") from None
             raise PassingFault(said, BUSY, error.retry_after) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise PassingFault(f"Cannot reach the model server: {self._quote(error)}.", UNREACHABLE) from None
         except httpx2.HTTPError as error:
             raise PassingFault(f"The model server's reply broke off: {self._quote(error)}.", BROKEN) from None
-        except (ValueError, TypeError, LookupError, AttributeError) as error:  # the SDKs validate nothing
+
+    def _send(self, request: Request) -> Reply:
+        """Sends again for as long as a refusal teaches something that changes the request."""
+        while True:
+            api, body = self.api, self.preview(request)
+            try:
+                return sealed(self._exchange(api, body), request, self._reasoner)
+            except ServerError as error:
+                if error.ending:
+                    raise
+                self.adapt(error)
+                if error.status == 400 and ABOUT_REASONING.search(error.message):
+                    request = without_reasoning(request)
+                if self.preview(request) == body:
+                    raise
+
+    def _exchange(self, api: Api, body: Json) -> Reply:
+        stream = None
+        try:
+            with ExitStack() as stack:
+                stream = stack.enter_context(api.open(self.client, body))
+                return api.read(stream)
+        except self.sdk.APIError as error:
+            raise _unwrapped(error) from None
+        except (ServerError, PassingFault, AutoresearchError, httpx2.HTTPError):
+            raise
+        except Exception as error:  # the SDKs validate nothing, and pass on what a cloud's sign-in raises
+            if stream is None:
+                reason = f"The call could not be made: {self._quote(error)}. {self.key_remedy()}."
+                raise PassingFault(reason, UNREACHABLE) from None
             reason = f"The model server's reply is malformed ({type(error).__name__})."
             raise PassingFault(reason, BROKEN) from None
 
     def _quote(self, said: object) -> str:
-        url = self.url
+        url = httpx2.URL(self.address())
         return quotable(str(said), [self.key, url.host, url.username, url.password, *url.params.values()])
+
+
+def require_extra(extra: str, package: str) -> None:
+    try:
+        importlib.import_module(package)
+    except ImportError:
+        raise InputError(f"{extra}/ models need more packages: pip install 'anthropic[{extra}]'") from None
+
+
+def require_variables(*names: str) -> None:
+    if missing := [name for name in names if not os.environ.get(name)]:
+        raise InputError(f"Set {' and '.join(missing)} to say where this model is served.")
 
 
 def _unwrapped(error: Any) -> BaseException:

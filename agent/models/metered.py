@@ -29,8 +29,14 @@ class Metered:
         reply = self.provider.complete(request, key)
         seconds = round(time.monotonic() - started, 3)
         usage = reply.usage
-        if not (usage.input_tokens or usage.output_tokens):
+        turned_away = reply.ending in ("overflow", "refused") and not reply.text
+        if not (usage.input_tokens or usage.output_tokens or turned_away):
             sent, received = estimate_tokens(request.as_text()), estimate_tokens(reply.text)
             usage = Usage(input_tokens=sent, output_tokens=received, estimated=True)
         usage = usage.model_copy(update={"cost_usd": price_of(self.spec, usage, self.options)})
-        return reply.model_copy(update={"text": without_keys(reply.text), "usage": usage, "seconds": seconds})
+        thoughts = str(reply.reasoning)
+        reasoning = reply.reasoning if without_keys(thoughts) == thoughts else ()  # it may not be edited
+        text = without_keys(reply.text)
+        return reply.model_copy(
+            update={"text": text, "usage": usage, "seconds": seconds, "reasoning": reasoning}
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..models import open_model
 from ..models.base import Model, Options, Usage
-from ..models.prices import price_of
+from ..models.prices import price_of, why_unknown
 from ..project.repository import Repository
 from ..schema import Value
 
@@ -46,7 +46,7 @@ class Connection(Value):
         if max_cost is not None and self.cost(Usage()) is None:
             raise InputError(
                 f"The price of {self.label} is unknown, so --max-cost cannot hold. "
-                "Give --price IN,OUT in USD per million tokens, or use --max-tokens."
+                f"{why_unknown(self.label or '')} Or use --max-tokens."
             )
         return model
 

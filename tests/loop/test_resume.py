@@ -43,7 +43,7 @@ def test_budgets_stop_before_a_call_and_a_finished_run_can_be_extended(project):
 def test_a_bad_key_stops_with_the_remedy_and_a_torn_line_does_not_stop_the_resume(project):
     with ModelServer([turn(2), Status(401, f"bad key {KEY}"), Status(429), turn(3), turn(4)]) as server:
         result = project.cli("run", *model_flags(server), "--json", code=1)
-        assert "OPENAI_API_KEY" in result.err and result.json["stop"] == "error"
+        assert "AUTORESEARCH_API_KEY" in result.err and result.json["stop"] == "error"
         for name in ("events.jsonl", "recording.jsonl"):
             with (project.run_dir / name).open("ab") as file:
                 file.write(b'{"time": "20')

@@ -1,3 +1,4 @@
+import json
 import socket
 import threading
 import time
@@ -13,10 +14,11 @@ from agent.models.base import Cancelled
 from agent.models.faults import ServerError
 from agent.models.redaction import quotable
 from tests.support.model_calls import Caller
-from tests.support.model_server import Cut, ModelServer, Raw, Status
+from tests.support.model_server import Answer, Cut, ModelServer, Raw, Status
 
 PASSING = [
     *(Status(status) for status in (408, 429, 500, 502, 503, 529)),
+    Status(400, headers={"x-should-retry": "true"}),
     *(Cut(how) for how in ("drops", "ends", "error")),
     Raw("<html>Gateway</html>"),
     Raw("", "text/event-stream"),
@@ -28,9 +30,9 @@ PASSING = [
 
 
 @pytest.mark.parametrize("fault", PASSING, ids=repr)
-def test_a_passing_fault_costs_one_retry_and_leaves_no_trace_in_the_reply(provider, fault):
+def test_a_passing_fault_costs_one_retry_and_leaves_no_trace_in_the_reply(api, fault):
     with ModelServer([fault, "whole"]) as server:
-        caller = Caller(provider, server)
+        caller = Caller(api, server)
         assert caller.ask().text == "whole"
     assert len(server.requests) == 2
     assert ["Retrying in" in notice for notice in caller.notices] == [True]
@@ -39,21 +41,21 @@ def test_a_passing_fault_costs_one_retry_and_leaves_no_trace_in_the_reply(provid
 @pytest.mark.parametrize(
     ("fault", "remedy"),
     [
-        (Status(401), "_API_KEY to a valid key"),
+        (Status(401), "Set AUTORESEARCH_API_KEY to this server's key. No other key"),
         (Status(402), "credit is spent"),
         (Status(429, code="insufficient_quota"), "credit is spent"),
         (Status(400, "Your credit balance is too low"), "credit is spent"),
         (Status(404), "name in --model"),
-        (Status(400, "prompt is too long: 9 > 8"), "longer context"),
+        (Status(503, headers={"x-should-retry": "false"}), "another try will not help"),
         (Status(400, "effort is not supported"), "effort is not supported.*--effort"),
         (Cut("error", code="insufficient_quota"), "credit is spent"),
         (Cut("error", code="invalid_request_error"), "Check --model"),
     ],
     ids=repr,
 )
-def test_a_lasting_fault_stops_at_once_with_the_remedy(provider, fault, remedy):
+def test_a_lasting_fault_stops_at_once_with_the_remedy(api, fault, remedy):
     with ModelServer([fault, "unused"]) as server, pytest.raises(AutoresearchError, match=remedy):
-        Caller(provider, server).ask()
+        Caller(api, server).ask()
     assert len(server.requests) == 1
 
 
@@ -114,8 +116,59 @@ def test_cancelling_ends_a_call_that_the_server_still_holds(provider):
         release.set()
 
 
+@pytest.mark.parametrize("step", [None, Status(429, headers={"retry-after": "3000"})], ids=["hang", "wait"])
+def test_the_deadline_ends_a_call_that_hangs_or_waits_to_retry(step):
+    release = threading.Event()
+    with ModelServer(lambda _: step or (release.wait() and "late")) as server:
+        with pytest.raises(Cancelled):
+            Caller("openai", server, cancelled=threading.Event(), deadline=time.monotonic() + 0.3).ask()
+        release.set()
+
+
+@pytest.mark.parametrize(
+    ("fault", "ending"),
+    [
+        (Status(400, "prompt is too long: 9 tokens > 8 maximum"), "overflow"),
+        (Status(400, "input length and `max_tokens` exceed context limit"), "overflow"),
+        (Status(400, "The input token count (9) exceeds the maximum number of tokens allowed"), "overflow"),
+        (Status(413), "overflow"),
+        (Cut("error", code="context_length_exceeded"), "overflow"),
+        (Status(400, code="content_filter"), "refused"),
+    ],
+    ids=repr,
+)
+def test_a_conversation_that_is_turned_away_ends_without_a_retry_or_a_charge(api, fault, ending):
+    with ModelServer([fault, "unused"]) as server:
+        caller = Caller(api, server, price=(1, 1), max_output_tokens=99)
+        reply = caller.ask()
+    assert (reply.ending, reply.text, reply.usage.cost_usd) == (ending, "", 0)
+    assert len(server.requests) == len(caller.notices) == 1
+
+
+@pytest.mark.parametrize("text", ["", "half"])
+def test_an_overflow_may_come_as_a_stop_reason(text):
+    with ModelServer([Answer(text, reasoning="hm", stop="model_context_window_exceeded")]) as server:
+        assert Caller("anthropic", server).ask().ending == "overflow"
+
+
+def test_a_paused_turn_is_not_complete():
+    with ModelServer([Answer("So far", stop="pause_turn")]) as server:
+        assert Caller("anthropic", server).ask().ending == "truncated"
+
+
+@pytest.mark.parametrize("kind", ["error", "response.failed"])
+def test_a_failure_that_the_responses_api_only_yields_is_still_read(kind):
+    error = {"code": "insufficient_quota", "message": "No more."}
+    response = {"id": "r", "output": [], "status": "failed", "error": error}
+    last = {"type": kind, **(error if kind == "error" else {"response": response})}
+    events = [{"type": "response.created", "response": {"id": "r", "output": []}}, last]
+    stream = Raw("".join(f"data: {json.dumps(event)}\n\n" for event in events), "text/event-stream")
+    with ModelServer([stream]) as server, pytest.raises(AutoresearchError, match="credit is spent"):
+        Caller("responses", server).ask()
+
+
 def test_no_key_password_or_host_is_repeated(provider, monkeypatch):
-    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "k3y")
+    monkeypatch.setenv("AUTORESEARCH_API_KEY", "k3y")
     echo = "bad key k3y (sk-ab***wxyz) for ann:hunter2 at 127.0.0.1, see https://inner.example/keys"
     with ModelServer([Status(500, echo), Status(401, echo)]) as server:
         caller = Caller(provider, server, base_url=server.url(provider).replace("//", "//ann:hunter2@"))
@@ -127,7 +180,7 @@ def test_no_key_password_or_host_is_repeated(provider, monkeypatch):
 
 
 def test_a_key_echoed_in_a_reply_is_hidden(provider, monkeypatch):
-    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "made-up-key-0123456789")
+    monkeypatch.setenv("AUTORESEARCH_API_KEY", "made-up-key-0123456789")
     with ModelServer(["You sent made-up-key-0123456789."]) as server:
         assert Caller(provider, server).ask().text == "You sent [hidden]."
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,10 @@ from agent.models.base import Message, Options, Usage
 from tests.support.model_calls import REQUEST, Caller
 from tests.support.model_server import Answer, ModelServer, Raw, Status
 
+WAYS = [("anthropic", True), ("anthropic", False), ("openai", True), ("openai", False), ("responses", True)]
 
-@pytest.mark.parametrize("streams", [True, False])
+
+@pytest.mark.parametrize(("provider", "streams"), WAYS)
 def test_text_and_counts_arrive_streamed_or_as_plain_json(provider, streams):
     counts = {"cached_tokens": 600, "cache_write_tokens": 100, "reasoning_tokens": 50}
     with ModelServer([Answer("好\r\n reply\u2028🙂", reasoning="hm", **counts)], streams=streams) as server:
@@ -22,10 +25,10 @@ def test_text_and_counts_arrive_streamed_or_as_plain_json(provider, streams):
 
 
 @pytest.mark.parametrize("effort", [None, "high"])
-def test_preview_is_the_body_that_is_sent(provider, effort):
+def test_preview_is_the_body_that_is_sent(api, effort):
     request = REQUEST.model_copy(update={"effort": effort})
     with ModelServer(["ok"]) as server:
-        caller = Caller(provider, server, max_output_tokens=99)
+        caller = Caller(api, server, max_output_tokens=99)
         caller.ask(request)
     assert server.requests == [caller.model.preview(request)]
 
@@ -34,22 +37,21 @@ def test_effort_adds_its_own_fields_and_changes_nothing_else(provider):
     model = open_model(f"{provider}/m", Options(), sending=False)
     added = {
         "anthropic": {"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}},
-        "openai": {"reasoning_effort": "low"},
+        "openai": {"reasoning": {"effort": "low"}},
     }[provider]
     plain = model.preview(REQUEST)
     assert not plain.keys() & added.keys()
     assert model.preview(REQUEST.model_copy(update={"effort": "low"})) == plain | added
 
 
-def test_anthropic_caches_the_system_prompt_and_sends_no_blank_turn():
+def test_anthropic_is_sent_no_blank_turn():
     turns = (*REQUEST.messages, Message(role="assistant", content=""), Message(role="user", content="again"))
     model = open_model("anthropic/m", Options(), sending=False)
     body = model.preview(REQUEST.model_copy(update={"messages": turns}))
-    assert body["system"][0]["cache_control"] == {"type": "ephemeral"}
-    assert all(turn["content"].strip() for turn in body["messages"])
+    assert all(turn["content"][0]["text"].strip() for turn in body["messages"])
 
 
-@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize(("provider", "streams"), WAYS)
 @pytest.mark.parametrize(
     ("answer", "ending"),
     [
@@ -96,6 +98,13 @@ def test_an_emoji_split_between_events_is_rejoined():
         assert Caller("openai", server).ask().text == "🙂"
 
 
+def test_the_lists_that_compatible_servers_add_to_a_stream_spoil_nothing():
+    extra = {"role": "assistant", "reasoning_details": [{"type": "reasoning.text", "text": "hm"}]}
+    deltas = [{"content": "a", **extra}, {"content": [{"type": "text", "text": "b"}], **extra}]
+    with ModelServer([stream_of(*deltas, {"content": "c"})]) as server:
+        assert Caller("openai", server).ask().text == "abc"
+
+
 def test_a_refusal_that_ends_in_stop_is_still_a_refusal():
     with ModelServer([stream_of({"refusal": "I cannot"}, {"refusal": " help."})]) as server:
         reply = Caller("openai", server).ask()
@@ -126,7 +135,7 @@ def test_stream_options_are_dropped_for_a_server_that_refuses_them():
 
 def test_parallel_calls_each_get_their_own_reply(provider):
     asks = [REQUEST.model_copy(update={"messages": (Message(role="user", content=n),)}) for n in "abcd"]
-    with ModelServer(lambda body: body["messages"][-1]["content"] * 2, latency=0.02) as server:
+    with ModelServer(lambda body: re.search("'([a-d])'", str(body))[1] * 2, latency=0.02) as server:
         replies = list(ThreadPoolExecutor(4).map(Caller(provider, server).ask, asks))
     assert [reply.text for reply in replies] == ["aa", "bb", "cc", "dd"]
 
@@ -152,7 +161,12 @@ def test_key_and_address_come_from_the_usual_variables(variable, monkeypatch):
 @pytest.mark.parametrize(
     ("spec", "base_url", "named"),
     [
-        ("ollama/qwen", None, "anthropic, command, openai, relay"),
+        ("vllm/qwen", None, "anthropic, azure, bedrock, command, gemini"),
+        ("gemini/m", None, "GEMINI_API_KEY"),
+        ("openrouter/a/m", None, "OPENROUTER_API_KEY"),
+        ("azure/m", None, "AZURE_OPENAI_ENDPOINT"),
+        ("vertex/m", None, "CLOUD_ML_REGION and ANTHROPIC_VERTEX_PROJECT_ID"),
+        ("bedrock/m", None, "AWS_REGION"),
         ("gpt-6", None, "PROVIDER/NAME"),
         ("openai/", None, "no name"),
         ("openai/m", None, "OPENAI_API_KEY"),

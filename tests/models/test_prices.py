@@ -1,7 +1,7 @@
 import pytest
 
 from agent.models.base import Options, Usage
-from agent.models.prices import price_of
+from agent.models.prices import price_of, why_unknown
 from tests.support.model_calls import Caller
 from tests.support.model_server import Answer, ModelServer
 
@@ -32,3 +32,27 @@ def test_a_given_price_of_zero_beats_the_list():
 def test_a_known_host_is_priced_from_its_own_list():
     options = Options(base_url="https://openrouter.ai/api/v1")  # only looked up, never called
     assert price_of("openai/anthropic/claude-haiku-4.5", USAGE, options) == pytest.approx(0.015)
+
+
+def test_the_address_may_come_from_the_variable(monkeypatch):
+    spec = "openai/anthropic/claude-haiku-4.5"
+    assert price_of(spec, USAGE, Options()) is None
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://openrouter.ai/api/v1")  # only looked up, never called
+    assert price_of(spec, USAGE, Options()) == pytest.approx(0.015)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "bedrock/global.anthropic.claude-haiku-4-5-20251001-v1:0",
+        "vertex/claude-haiku-4-5@20251001",
+        "openrouter/anthropic/claude-haiku-4.5",
+    ],
+)
+def test_each_provider_has_its_own_list(spec):
+    assert price_of(spec, USAGE, Options()) == pytest.approx(0.015)
+
+
+def test_an_unknown_price_has_a_reason():
+    assert "no model named my-finetune" in why_unknown("openai/my-finetune")
+    assert "relay/ models have no list price" in why_unknown("relay/me")

@@ -26,7 +26,8 @@ class Caller:
         waits = NotedWaits()
         self.waits = waits.seconds
         options = {"base_url": server.url(provider), "cancelled": waits, **options}
-        self.model = open_model(f"{provider}/{name}", Options(notify=self.notices.append, **options))
+        kind = "openai" if provider == "responses" else provider
+        self.model = open_model(f"{kind}/{name}", Options(notify=self.notices.append, **options))
 
     def ask(self, request=REQUEST):
         return self.model.complete(request, KEY)

@@ -1,12 +1,15 @@
-"""A scripted model on loopback that speaks Anthropic's Messages and OpenAI's Chat Completions.
+"""A scripted model on loopback. It speaks Messages (as Bedrock and Vertex too), Chat and Responses.
 
 with ModelServer(["first reply", Status(429), Cut(), Answer("half", truncated=True)]) as server:
     ...  # pass server.url("openai") as the base URL, then read server.requests
 """
 
+import base64
 import json
+import struct
 import threading
 import time
+import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,6 +22,7 @@ class Answer:
     reasoning: str = ""
     truncated: bool = False
     refused: bool = False
+    stop: str | None = None  # Anthropic's stop reason, where it is none of the above
     counted: bool = True  # False leaves the token counts out
     input_tokens: int = 1000  # cached and written ones included
     output_tokens: int = 200
@@ -80,7 +84,9 @@ class ModelServer:
         self._http.server_close()
 
     def url(self, provider):
-        return f"http://127.0.0.1:{self._http.server_port}" + ("/v1" if provider == "openai" else "")
+        """For the provider "responses", an address at which `openai/` uses the Responses API."""
+        path = {"openai": "/v1", "responses": "/v1/responses"}.get(provider, "")
+        return f"http://127.0.0.1:{self._http.server_port}{path}"
 
     def step_for(self, body, headers, path):
         with self._lock:
@@ -104,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         model = self.server.model
-        api = _Anthropic if "/messages" in self.path else _OpenAI
+        api = next((api for mark, api in _APIS.items() if mark in self.path), _OpenAI)
         headers = {name.lower(): value for name, value in self.headers.items()}
         match model.step_for(body, headers, self.path):
             case Status() as fault:
@@ -117,13 +123,13 @@ class _Handler(BaseHTTPRequestHandler):
                 if cut.how == "error":
                     events.append(_error(cut.code, "scripted fault"))
                 self._send(api.stream(events), "text/event-stream", missing=100 * (cut.how == "drops"))
-            case answer if body.get("stream") and model.streams:
+            case answer if (body.get("stream") or api is _Bedrock) and model.streams:
                 self._send(api.stream(api.events(answer)) + api.end, "text/event-stream")
             case answer:
                 self._send(json.dumps(api.whole(answer)), "application/json")
 
     def _send(self, text, content_type, status=200, headers=None, missing=0):
-        data = text.encode()
+        data = text if isinstance(text, bytes) else text.encode()
         headers = {"content-type": content_type, "content-length": len(data) + missing, **(headers or {})}
         try:
             self.send_response(status)
@@ -153,6 +159,7 @@ class _Anthropic:
     @staticmethod
     def whole(answer):
         thinking = [{"type": "thinking", "thinking": answer.reasoning, "signature": "s"}]
+        stop = "max_tokens" if answer.truncated else "refusal" if answer.refused else "end_turn"
         usage = {
             "input_tokens": answer.input_tokens - answer.cached_tokens - answer.cache_write_tokens,
             "cache_read_input_tokens": answer.cached_tokens,
@@ -166,7 +173,7 @@ class _Anthropic:
             "role": "assistant",
             "model": "scripted",
             "content": [*(thinking if answer.reasoning else []), {"type": "text", "text": answer.text}],
-            "stop_reason": "max_tokens" if answer.truncated else "refusal" if answer.refused else "end_turn",
+            "stop_reason": answer.stop or stop,
             "usage": usage if answer.counted else {},
         }
 
@@ -230,3 +237,66 @@ class _OpenAI:
         choices.append({"index": 0, "delta": {}, "finish_reason": whole["choices"][0]["finish_reason"]})
         events = [chunk | {"choices": [choice]} for choice in choices]
         return [*events, chunk | {"choices": [], "usage": whole["usage"]}]
+
+
+class _Bedrock(_Anthropic):
+    end = b""
+
+    @staticmethod
+    def stream(events):
+        """In AWS's binary frames."""
+        fields = {b":message-type": b"event", b":event-type": b"chunk"}
+        headers = b"".join(
+            bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+            for name, value in fields.items()
+        )
+        frames = b""
+        for event in events:
+            payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+            frame = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+            frame += struct.pack(">I", zlib.crc32(frame)) + headers + payload
+            frames += frame + struct.pack(">I", zlib.crc32(frame))
+        return frames
+
+
+class _Responses:
+    end = ""
+    stream = staticmethod(_Anthropic.stream)
+
+    @staticmethod
+    def whole(answer):
+        thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": answer.reasoning}
+        part = {"type": "output_text", "text": answer.text, "annotations": []}
+        if answer.refused:
+            part = {"type": "refusal", "refusal": answer.text}
+        message = {"type": "message", "id": "msg_1", "role": "assistant", "phase": "final_answer"}
+        cached = {"cached_tokens": answer.cached_tokens, "cache_write_tokens": answer.cache_write_tokens}
+        usage = {
+            "input_tokens": answer.input_tokens,
+            "input_tokens_details": cached,
+            "output_tokens": answer.output_tokens,
+            "output_tokens_details": {"reasoning_tokens": answer.reasoning_tokens},
+        }
+        return {
+            "id": "resp_1",
+            "object": "response",
+            "status": "incomplete" if answer.truncated else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if answer.truncated else None,
+            "output": [*([thought] if answer.reasoning else []), message | {"content": [part]}],
+            "usage": usage if answer.counted else None,
+        }
+
+    @classmethod
+    def events(cls, answer):
+        whole = cls.whole(answer)
+        opening = whole | {"status": "in_progress", "output": [], "usage": None}
+        events = [{"type": "response.created", "response": opening}]
+        for index, item in enumerate(whole["output"]):
+            place = {"output_index": index}
+            events.append({"type": "response.output_item.added", "item": item | {"content": []}, **place})
+            events.append({"type": "response.output_item.done", "item": item, **place})
+        events.append({"type": f"response.{whole['status']}", "response": whole})
+        return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+
+_APIS = {"/messages": _Anthropic, "RawPredict": _Anthropic, "/invoke": _Bedrock, "/responses": _Responses}

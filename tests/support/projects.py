@@ -48,7 +48,8 @@ class Project:
         self.tmp.mkdir(parents=True, exist_ok=True)
         own = {name: value for name, value in os.environ.items() if not FOREIGN.fullmatch(name)}
         self.env = own | isolated(base / "cache") | {"PYTHONPATH": str(ROOT), "TMPDIR": str(self.tmp)}
-        self.env |= {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "COLUMNS": "200", "NO_COLOR": "1"}
+        self.env |= {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "AUTORESEARCH_API_KEY": KEY}
+        self.env |= {"COLUMNS": "200", "NO_COLOR": "1"}
         if files:
             self.write(files)
             self.git("init", "-q", "-b", "main", str(self.top))

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from ...errors import InputError
 from ..base import MAX_REPLY_BYTES, Key, Options, Reply, Request
 
-SETTLE_SECONDS = 0.5  # a reply counts once two looks, this far apart, find the same bytes
+LOOK_SECONDS = 0.05
+SETTLED_LOOKS = 10  # a reply counts once this many more looks find the same bytes
 
 
 class Relay:
@@ -23,10 +24,13 @@ class Relay:
         return {"prompt": request.as_text()}
 
     def complete(self, request: Request, key: Key) -> Reply:
-        prompt, reply, partial = _files(self.options.relay_dir, key)
+        prompt, new, reply, partial = _files(self.options.relay_dir, key)
         self.options.relay_dir.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(request.as_text().encode("utf-8"))
-        partial.replace(prompt)
+        whole = request.as_text()
+        newest = request.messages[-1].content + "\n" if len(request.messages) > 1 else whole
+        for file, text in ((new, newest), (prompt, whole)):  # the prompt last: it is what people wait for
+            partial.write_bytes(text.encode("utf-8"))
+            partial.replace(file)
         if not _look_at(reply).strip():
             self.options.notify(f"Give {prompt} to the model, and save its whole reply as {reply}")
         try:
@@ -35,10 +39,11 @@ class Relay:
             raise InputError(f"{reply.name} is not UTF-8. Save it as UTF-8, then use --resume.") from None
 
     def _wait_for(self, reply: Path) -> bytes:
-        before = None
-        while (now := _look_at(reply)) != before or not now.decode("utf-8-sig", "replace").strip():
-            before = now
-            self.options.pause(SETTLE_SECONDS)
+        now, unchanged = _look_at(reply), 0
+        while unchanged < SETTLED_LOOKS or not now.decode("utf-8-sig", "replace").strip():
+            self.options.pause(LOOK_SECONDS)
+            before, now = now, _look_at(reply)
+            unchanged = unchanged + 1 if now == before else 0
         return now
 
 
@@ -55,7 +60,7 @@ def clear(folder: Path, recorded: Iterable[Key]) -> None:
 def _files(folder: Path, key: Key) -> list[Path]:
     track = re.sub(r"[^\w.-]", lambda odd: quote(odd[0], safe=""), key.track)
     stem = f"{track}-{key.round}-{key.attempt}-{key.step}" + ("-audit" if key.kind == "audit" else "")
-    return [folder / f"{stem}.{end}" for end in ("prompt.md", "reply.md", "partial")]
+    return [folder / f"{stem}.{end}" for end in ("prompt.md", "new.md", "reply.md", "partial")]
 
 
 def _look_at(reply: Path) -> bytes:

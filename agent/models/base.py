@@ -27,6 +27,8 @@ class Options:
     cancelled: threading.Event = field(default_factory=threading.Event)
     timeout: float = 1200.0  # seconds that a server may stay silent, or a command may run
     deadline: float | None = None  # the time.monotonic() at which any call ends
+    sealed: tuple[Path, ...] = ()  # the checkout: a command cannot read it, even where its line names it
+    confined: bool = True  # False where the user has turned the sandbox off
 
     def pause(self, seconds: float) -> None:
         """Waits, unless the call is cancelled or the deadline comes first."""

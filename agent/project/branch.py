@@ -1,4 +1,4 @@
-"""The run's branch, in a worktree of its own. It is a ledger only: no code runs there."""
+"""The run's branch, in a worktree of its own. It only holds commits: no code runs there."""
 
 import posixpath
 from pathlib import Path
@@ -12,7 +12,6 @@ class Branch:
     def __init__(self, repository: Repository, path: Path, name: str, start: str) -> None:
         """Puts the branch at `start`. Files are checked out only as commits touch them."""
         self.repository, self.path = repository, path.resolve()
-        (repository.private.parent / "refs/heads" / f"{name}.lock").unlink(missing_ok=True)
         with repository.locked():
             repository.git.worktree("add", "--no-checkout", "-B", name, str(path), start)
         self.git = unattended(path)

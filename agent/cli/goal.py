@@ -12,7 +12,7 @@ from ..errors import InputError
 from . import common
 
 if TYPE_CHECKING:
-    from ..goal.init import Answers
+    from ..runs.init.answers import Answers
 
 QUESTIONS = {
     "goal": "What should get better, in a sentence",
@@ -46,45 +46,67 @@ def _with(answers: "Answers", name: str, text: str) -> "Answers":
         update |= {"dataset": "", "function": "", "labels": ()}
     if text and name in FOR_DATASETS:
         update["evaluator"] = ""
+    if name == "metric" and text != answers.metric:
+        update["direction"] = ""
+    if name == "function" and text.rpartition(":")[0] not in answers.editable:
+        update["editable"] = ()
     return replace(answers, **update)
+
+
+def _ask(answers: "Answers", name: str) -> "Answers":
+    from ..runs.init.answers import complete
+
+    if (name in FOR_DATASETS and answers.evaluator) or (name == "goal" and answers.task):
+        return answers
+    guess = getattr(complete(answers), name)
+    default = ", ".join(guess) if name in LISTS else guess
+    return _with(answers, name, click.prompt(QUESTIONS[name], default=default, show_default=bool(default)))
 
 
 @click.command(cls=common.Command)
 @common.repo_option
 @answer_options
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing: take the flags, and guess the rest.")
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing: take the flags, and find out the rest.")
 @click.option("--force", is_flag=True, help="Replace an existing research.md.")
-def init(folder: Path, yes: bool, force: bool, **flags: Any) -> None:
-    """Look at the repository, ask a few questions, and write research.md."""
-    from ..goal.init import complete, render, suggest
+@common.unconfined_option
+def init(folder: Path, yes: bool, force: bool, unconfined: bool, **flags: Any) -> None:
+    """Look at the repository, try its evaluator, ask a few questions, and write research.md."""
     from ..goal.reader import parse_goal
     from ..project.repository import Repository
+    from ..runs.init import trial
+    from ..runs.init.answers import complete, render
+    from ..runs.init.folder import Folder
+    from ..runs.init.guess import suggest
 
     Repository(folder)  # refuses a folder outside git, before any question
     file = folder / "research.md"
     if file.exists() and not force:
         raise InputError(f"{file} exists. Edit it, or add --force to replace it.")
-    answers = suggest(folder)
+    files = Folder(folder)
+    answers = suggest(files)
     given = {
         name: ", ".join(flags[name]) if name in LISTS else flags[name] for name in QUESTIONS if flags[name]
     }
-    for name, question in QUESTIONS.items():
-        skipped = (name in FOR_DATASETS and answers.evaluator) or (name == "evaluator" and "dataset" in given)
-        if name in given:
+    for name, text in given.items():
+        answers = _with(answers, name, text)
+    for name in QUESTIONS:
+        if name == "metric" and trial.is_needed(answers):
+            with common.console(stderr=True).status("Trying the evaluator"):
+                answers, notes = trial.try_out(files, answers, confined=not unconfined)
+            for note in notes:
+                common.say(note, stderr=True)
+        if name in given:  # again, in case an answer has undone it
             answers = _with(answers, name, given[name])
-        elif not (yes or skipped) and sys.stdin.isatty():
-            guess = getattr(complete(answers), name)
-            default = ", ".join(guess) if name in LISTS else guess
-            answers = _with(
-                answers, name, click.prompt(question, default=default, show_default=bool(default))
-            )
+        elif not (yes or (name == "evaluator" and "dataset" in given)) and sys.stdin.isatty():
+            answers = _ask(answers, name)
     answers = complete(answers)
     needed = ("metric", "direction", "editable", *(FOR_DATASETS if answers.dataset else ("evaluator",)))
     if missing := [f"--{name}" for name in needed if not getattr(answers, name)]:
         raise InputError(f"The repository does not show these, so give them: {', '.join(missing)}.")
     parse_goal(text := render(answers))
     file.write_text(text, encoding="utf-8")
-    common.say(f"{text}\nWrote research.md. Next: autoresearch check")
+    origin = f" from this folder's set-up for {answers.tool}" if answers.tool else ""
+    common.say(f"{text}\nWrote research.md{origin}. Next: autoresearch check")
 
 
 @click.command(cls=common.Command)

@@ -45,7 +45,8 @@ def _goal(lines: list[str], file: str) -> Goal:
     pieces = read_pieces("\n".join(lines))
     entries = read_entries(pieces)
     tracks: dict[str, Track] = {}
-    defaults, passed_over = {}, {}
+    defaults = {}
+    passed_over: dict[int, str] = {}
     for name, line in _track_names(entries).items():
         settings = Settings([entry for entry in entries if entry.track in (None, name)])
         track = read_track(settings, name, line)

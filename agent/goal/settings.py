@@ -39,7 +39,13 @@ class Settings:
 
     def plain(self, key: str, pieces: Iterable[Piece]) -> list[Piece]:
         """Those of the pieces that are no sentences."""
-        return [piece for piece in pieces if not is_sentence(piece.text) or self.pass_over(key, piece)]
+        found = []
+        for piece in pieces:
+            if is_sentence(piece.text):
+                self.pass_over(key, piece)
+            else:
+                found.append(piece)
+        return found
 
     def pass_over(self, key: str, piece: Piece) -> None:
         self.passed_over[piece.line] = key

@@ -46,7 +46,7 @@ def read_track(settings: Settings, name: str, line: int) -> Track:
         fields |= _rows(settings, needs_labels=not is_scored and fields["metric"] != TIMED)
     else:
         fields |= _evaluator(settings, fields)
-    return Track(**fields, **_guards(settings), **_scope(settings))
+    return Track(**fields, **_guards(settings), **read_scope(settings))
 
 
 def unsaid(settings: Settings, track: Track) -> tuple[str, ...]:
@@ -147,7 +147,7 @@ def _guards(settings: Settings) -> Fields:
 
 def _aim(settings: Settings, default_metric: str | None, line: int) -> Fields:
     """Metric, target and direction, any of which may be stated on the line of another."""
-    named = settings.read("metric", _metric_lines(settings), metrics.name)
+    named = settings.read("metric", metric_lines(settings), metrics.name)
     metric = agreed("metric", named.items()) or default_metric
     if not metric:
         fix = "Name what the evaluator prints, as in 'Metric: accuracy', or let `autoresearch init` find it."
@@ -162,7 +162,7 @@ def _aim(settings: Settings, default_metric: str | None, line: int) -> Fields:
 
 
 def _targets(settings: Settings) -> dict[Piece, Fields]:
-    wishes = [piece for piece in _metric_lines(settings) if metrics.bound_direction(piece.text)]
+    wishes = [piece for piece in metric_lines(settings) if metrics.bound_direction(piece.text)]
     for pieces in settings.given("target"):
         numbers = [piece for piece in pieces if metrics.has_number(piece.text) and not _is_file(piece)]
         wishes += [p for p in numbers if metrics.bound_direction(p.text) or settings.plain("target", [p])][:1]
@@ -173,13 +173,13 @@ def _direction_hints(settings: Settings) -> list[tuple[Piece, Direction]]:
     targets = _targets(settings)
     hints = [
         *settings.read("direction", settings.firsts("direction"), metrics.direction).items(),
-        *((piece, metrics.stated_direction(piece.text)) for piece in (*_metric_lines(settings), *targets)),
+        *((piece, metrics.stated_direction(piece.text)) for piece in (*metric_lines(settings), *targets)),
         *((piece, metrics.bound_direction(piece.text)) for piece in targets),
     ]
     return [(piece, direction) for piece, direction in hints if direction]
 
 
-def _metric_lines(settings: Settings) -> list[Piece]:
+def metric_lines(settings: Settings) -> list[Piece]:
     """The lines that name the metric, bare names before descriptions; or a sentence that names it."""
     lines = [
         piece
@@ -201,7 +201,7 @@ def _is_file(piece: Piece) -> bool:
     return lists.starts_with_path(piece.text) and not metrics.bound_direction(piece.text)
 
 
-def _scope(settings: Settings) -> Fields:
+def read_scope(settings: Settings) -> Fields:
     closed = settings.read("out_of_scope", settings.items("out_of_scope"), lists.paths)
     opening = settings.listed("editable") or list(filter(_is_file, settings.listed("target")))
     editable = _joined({piece: read_piece("editable", piece, lists.opened) for piece in opening})

@@ -1,0 +1,1 @@
+"""A first goal file, from what a folder holds and what its evaluator does."""

@@ -64,6 +64,8 @@ class Access:
         self.denied.update(found for path in real for name in (".env*", ".git") for found in path.glob(name))
         real -= {Path.home(), *Path.home().parents}
         self.allowed = real | {*named, *snapshot.links.values()}
+        self.data = {str(path): _name(snapshot, path) for path in named}
+        self.data |= {os.path.realpath(source): name for name, source in snapshot.links.items()}
         self.splits: dict[frozenset[Path], tuple[list[str], list[str]]] = {}
 
     def without(self, hidden: set[str]) -> tuple[list[str], list[str]]:
@@ -75,6 +77,10 @@ class Access:
             allowed = {path for path in self.allowed if sealed.isdisjoint(path.parents)}
             self.splits[originals] = split(allowed, self.denied | originals)
         return self.splits[originals]
+
+
+def _name(snapshot: Snapshot, path: Path) -> str:
+    return str(path.relative_to(snapshot.top) if snapshot.top in path.parents else path)
 
 
 def split(allowed: Iterable[Path], denied: set[Path]) -> tuple[list[str], list[str]]:

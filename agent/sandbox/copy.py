@@ -1,18 +1,18 @@
-"""A writable copy of the snapshot, put back in order before each job by comparing file metadata."""
+"""A folder that is kept equal to a layout, by comparing file metadata with what was made."""
 
+import contextlib
 import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Iterable, Mapping
+import time
 from pathlib import Path
 
-from ..errors import InputError
-from .base import Changes
-from .snapshot import Snapshot, is_outside
+from .layout import Content, Layout, Link, Relocated, Source, parents
 
-Source = Path | bytes | None
-"""What a path holds: a link to or copy of this file, these bytes, or (None) a folder."""
+Stamp = tuple[int, ...]
+"""Mode, size and more. It changes when the file does: a job can set the modification time back, but not the
+change time."""
 
 
 def remove(path: Path) -> None:
@@ -27,93 +27,102 @@ def remove(path: Path) -> None:
         subprocess.run(["rm", "-rf", path], check=True)
 
 
-def _stamp(path: str | os.DirEntry[str]) -> tuple[int, ...]:
-    """Changes whenever the file does: a job can set the modification time back, but not the change time."""
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return ()
+def _stamp(status: os.stat_result) -> Stamp:
     if stat.S_ISDIR(status.st_mode):
-        return (status.st_mode,)
-    return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _parents(name: str) -> list[str]:
-    return [str(parent) for parent in Path(name).parents[:-1]]
+        return (status.st_mode, 0)
+    return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 class Copy:
-    def __init__(self, snapshot: Snapshot, root: Path) -> None:
-        self.snapshot = snapshot
+    """Nothing but a job may change the folder, and `tidy` follows every job."""
+
+    def __init__(self, root: Path) -> None:
         self.root = root
-        self.pristine: dict[str, Source] = dict.fromkeys(snapshot.folders)
-        self.pristine |= {name: snapshot.tree / name for name in (*snapshot.copied, *snapshot.links)}
-        self.pristine |= {name: snapshot.top / name for name in snapshot.environments}
-        self.made: dict[str, tuple[Source, tuple[int, ...]]] = {}
+        self.sources: Layout = {}
+        self.stamps: dict[str, Stamp] = {}
         root.mkdir()
+        self.created = root.stat()
 
-    def reset(self, changes: Changes, hidden: set[str]) -> None:
-        """Makes the copy equal the snapshot, with `changes` and without `hidden`."""
-        wanted = self._plan(changes, hidden)
-        self.root.chmod(0o755)
-        for name in sorted(wanted.keys() - self._prune(wanted)):
-            self._make(name, wanted[name])
-            self.made[name] = (wanted[name], _stamp(f"{self.root}/{name}"))
+    def reset(self, layout: Layout) -> None:
+        for name, _ in sorted(self.sources.items() - layout.items(), key=lambda item: item[0], reverse=True):
+            remove(self.root / name)
+            del self.sources[name], self.stamps[name]
+        for name in sorted(layout.keys() - self.sources.keys()):
+            self._make(self.root / name, layout[name])
+            self.sources[name], self.stamps[name] = layout[name], _stamp(os.lstat(f"{self.root}/{name}"))
+        for folder in self.folders():
+            os.utime(folder, ns=(self.created.st_mtime_ns,) * 2)
+            with contextlib.suppress(OSError, AttributeError):  # not every system has extended attributes
+                for attribute in os.listxattr(folder):
+                    os.removexattr(folder, attribute)
 
-    def present(self, paths: Iterable[str]) -> list[str]:
-        """The files of the copy that these paths name or hold."""
-        names = {self.snapshot.name(path) for path in paths}
-        folders = tuple(f"{name}/" for name in names & self.snapshot.folders)
-        return sorted(
-            name
-            for name, (source, _) in self.made.items()
-            if source is not None and (name in names or name.startswith(folders))
-        )
+    def forget_changes(self) -> None:
+        """Has the next `reset` write a tree's changes anew, so that they are the newest files."""
+        self.reset({name: source for name, source in self.sources.items() if not isinstance(source, Content)})
 
-    def altered(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if _stamp(f"{self.root}/{name}") != self.made[name][1]]
+    def folders(self) -> list[str]:
+        below = [f"{self.root}/{name}" for name, source in self.sources.items() if source is None]
+        return [str(self.root), *below]
 
-    def _plan(self, changes: Changes, hidden: set[str]) -> dict[str, Source]:
-        wanted = dict(self.pristine)
-        for path, content in changes.items():
-            name = self.snapshot.name(path)
-            if is_outside(name) or name == ".":
-                raise InputError(f"{path} is outside the project.")
-            if content is None:
-                wanted.pop(name, None)
-                continue
-            if any(wanted.setdefault(parent, None) is not None for parent in _parents(name)):
-                raise InputError(f"Cannot write {path}: it lies beneath a file or a link.")
-            wanted[name] = content
-        folders = tuple(f"{name}/" for name in hidden if wanted.pop(name, b"") is None)
-        return {k: v for k, v in wanted.items() if not k.startswith(folders)} if folders else wanted
-
-    def _prune(self, wanted: Mapping[str, Source]) -> set[str]:
-        """Removes all that is not as wanted, and returns the names that are."""
-        intact = {}
+    def differences(self) -> tuple[dict[str, Stamp], set[str]]:
+        """What is there but not as it was made, and what was made but is not there as it was."""
+        self.root.chmod(self.created.st_mode)
+        differing, missing = {}, set(self.stamps)
         folders = [""]
         while folders:
             folder = folders.pop()
-            for entry in list(os.scandir(f"{self.root}/{folder}")):
-                name = folder + entry.name
-                if name not in wanted or self.made.get(name) != (wanted[name], _stamp(entry)):
-                    remove(Path(entry))
-                    continue
-                intact[name] = self.made[name]
-                if wanted[name] is None:
-                    folders.append(f"{name}/")
-        self.made = intact
-        return set(intact)
+            with contextlib.suppress(OSError), os.scandir(f"{self.root}/{folder}") as entries:  # if too deep
+                for entry in entries:
+                    name, stamp = folder + entry.name, _stamp(entry.stat(follow_symlinks=False))
+                    if stat.S_ISDIR(stamp[0]):
+                        folders.append(f"{name}/")
+                        if stamp[0] != self.created.st_mode:
+                            Path(entry).chmod(self.created.st_mode)
+                            stamp = _stamp(self.created)
+                    if stamp == self.stamps.get(name):
+                        missing.remove(name)
+                    else:
+                        differing[name] = stamp
+        return differing, missing
 
-    def _make(self, name: str, source: Source) -> None:
-        path = self.root / name
-        if source is None:
-            path.mkdir()
-        elif isinstance(source, bytes):
-            path.write_bytes(source)
-            if (self.snapshot.tree / name).is_file():
-                shutil.copymode(self.snapshot.tree / name, path)
-        elif name in self.snapshot.environments:
-            path.symlink_to(source)
-        else:
-            shutil.copy2(source, path, follow_symlinks=False)
+    def tidy(self) -> tuple[dict[str, Stamp], set[str]]:
+        """Removes what a job made or changed, and returns the differences that there were."""
+        differing, missing = self.differences()
+        for name in differing:
+            if name.rpartition("/")[0] not in differing:
+                remove(self.root / name)
+        for name in missing:
+            del self.sources[name], self.stamps[name]
+        return differing, missing
+
+    def make_folders(self, name: str) -> None:
+        """Makes each parent of `name` a real folder, whatever a job has put in its place."""
+        self.root.chmod(self.created.st_mode)
+        for folder in (self.root / parent for parent in reversed(parents(name))):
+            if folder.is_symlink() or not folder.is_dir():
+                folder.unlink(missing_ok=True)
+                folder.mkdir()
+            folder.chmod(self.created.st_mode)
+
+    def _make(self, path: Path, source: Source) -> None:
+        here = str(self.root.parent)
+        match source:
+            case None:
+                path.mkdir()
+            case Content():
+                write(path, source)
+            case Link():
+                path.symlink_to(source.target.replace(source.root, here) if source.root else source.target)
+            case Relocated():
+                path.write_bytes(Path(source.file).read_bytes().replace(*map(os.fsencode, (source.root, here))))
+                shutil.copystat(source.file, path)
+            case _:
+                shutil.copy2(source, path, follow_symlinks=False)
+
+
+def write(path: Path, content: Content) -> None:
+    """The kernel's own clock for files is coarse, and `make` must see this file as newer than any before."""
+    with path.open("xb") as file:
+        file.write(content.data)
+    path.chmod(content.mode)
+    os.utime(path, ns=(time.time_ns(),) * 2)

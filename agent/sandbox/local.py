@@ -2,71 +2,60 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import AutoresearchError
 from .access import Access
-from .base import Confinement, Grants, Job, Outcome
+from .base import Confinement, Grants, Job, Outcome, Workspace
+from .builds import Builds
 from .copy import remove
 from .interpreter import Interpreter
+from .layout import Layouts
 from .probe import probe
+from .scheduler import MACHINE
 from .slot import Slot
 from .snapshot import Snapshot
-
-
-def has_gpu() -> bool:
-    return any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
-
-
-class Turns:
-    """Jobs run side by side, but one that must be alone waits for the others and holds up the rest."""
-
-    def __init__(self) -> None:
-        self.door = threading.Lock()
-        self.changed = threading.Condition()
-        self.running = 0
-
-    @contextmanager
-    def take(self, alone: bool) -> Iterator[None]:
-        if alone:
-            with self.door:
-                with self.changed:
-                    self.changed.wait_for(lambda: not self.running)
-                yield
-            return
-        with self.door, self.changed:
-            self.running += 1
-        try:
-            yield
-        finally:
-            with self.changed:
-                self.running -= 1
-                self.changed.notify_all()
+from .workspace import LocalWorkspace
 
 
 class LocalExecutor:
+    width = 1
+
     def __init__(self, snapshot: Snapshot, grants: Grants, scratch: Path) -> None:
         self.grants = grants
+        self.has_gpu = any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
         self.python = Interpreter(snapshot, grants.python)
         scratch.mkdir(parents=True, exist_ok=True)
         self.access = Access(snapshot, grants, self.python, scratch.resolve())
         self.root = Path(tempfile.mkdtemp(prefix="jobs-", dir=scratch.resolve()))
-        self.turns = Turns()
+        self.layouts = Layouts(snapshot)
+        self.builds = Builds(self.layouts, self.root, self._slot)
         self.lock = threading.Lock()
         self.slots: list[Slot] = []
         self.idle: list[Slot] = []
         self.closed = False
 
     def run(self, job: Job) -> Outcome:
-        with self.turns.take(job.alone), self._slot() as slot:
-            outcome = slot.run(job)
-        self._check_open()
+        built = self.builds.of(job)
+        if built.outcome and built.failed:
+            return built.outcome
+        with self._slot(job.alone) as slot:
+            outcome = slot.run(job, *self.builds.start(job, built))
+        if job.watch and built.outcome:
+            return replace(outcome, opened={**dict.fromkeys(built.outcome.opened, 1), **outcome.opened})
         return outcome
 
+    def workspace(self, job: Job, files: Mapping[str, bytes], commands: Sequence[str]) -> Workspace:
+        built = self.builds.of(job)
+        start = self.builds.start(job, built)
+        slot = self._take()
+        return LocalWorkspace(slot, job, start, built, files, commands, self._check_open, self.idle.append)
+
     def probe(self) -> Confinement:
-        with self.turns.take(alone=False), self._slot() as slot:
+        with self._slot() as slot:
             return probe(slot)
 
     def close(self) -> None:
@@ -75,28 +64,31 @@ class LocalExecutor:
             slots, self.slots = self.slots, []
         for slot in slots:
             slot.launcher.stop()
-        with self.turns.take(alone=True):
-            for slot in slots:
-                slot.close()
-            remove(self.root)
+        for slot in slots:
+            slot.close()
+        remove(self.root)
 
-    @contextmanager
-    def _slot(self) -> Iterator[Slot]:
+    def _take(self) -> Slot:
         with self.lock:
             self._check_open()
             if not self.idle:
                 root = Path(tempfile.mkdtemp(dir=self.root))
-                self.slots.append(Slot(self.python, self.grants, self.access, root))
-                self.idle.append(self.slots[-1])
-            slot = self.idle.pop()
-            slot.revive()
-        try:
-            yield slot
-        except BaseException:
-            slot.launcher.stop()  # its job may still be running
-            raise
-        finally:
-            self.idle.append(slot)
+                self.slots.append(Slot(self.python, self.grants, self.access, self.layouts, root))
+                return self.slots[-1]
+            self.idle[-1].revive()
+            return self.idle.pop()
+
+    @contextmanager
+    def _slot(self, alone: bool = False) -> Iterator[Slot]:
+        with MACHINE.turn(alone):
+            slot = self._take()
+            try:
+                with slot.busy:
+                    self._check_open()
+                    yield slot
+            finally:
+                self.idle.append(slot)
+        self._check_open()
 
     def _check_open(self) -> None:
         if self.closed:

@@ -1,17 +1,21 @@
 """Finds out what holds, by running a job against files and loopback servers made for the purpose."""
 
 import json
-import os
+import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from ..errors import AutoresearchError
 from .base import Confinement, Job
-from .slot import UNCONFINED, Slot
+from .launcher import UNCONFINED
+from .slot import EMPTY_HOME, Slot
 
 ATTEMPTS = Path(__file__).parent / "inside" / "attempts.py"
+# macOS shows nobody the environment of its own programs, so there `cat` would prove nothing.
+WAITER = [shutil.which("cat") or "cat"] if sys.platform == "linux" else [sys.executable, "-ISc", "import os; os.read(0, 1)"]
 ESSENTIAL = (
     "files_unreadable",
     "files_unwritable",
@@ -26,13 +30,14 @@ def probe(slot: Slot) -> Confinement:
         tempfile.TemporaryDirectory(dir="/tmp") as folder,
         socket.create_server(("127.0.0.1", 0)) as tcp,
         socket.socket(socket.AF_UNIX) as unix,
-        subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"PATH": os.defpath, "CANARY": folder}) as other,
+        subprocess.Popen(WAITER, stdin=subprocess.PIPE, env={"CANARY": folder}) as other,
     ):
         Path(folder, "file").touch()
         unix.bind(f"{folder}/socket")
         unix.listen()
         targets = {"folder": folder, "port": tcp.getsockname()[1], "pid": other.pid}
-        outcome = slot.run(Job(script=ATTEMPTS, stdin=json.dumps(targets).encode(), timeout=60))
+        job = Job(script=ATTEMPTS, stdin=json.dumps(targets).encode(), timeout=60)
+        outcome = slot.run(job, slot.layouts.pristine, EMPTY_HOME)
     if outcome.exit_code or outcome.fault:
         cause = outcome.fault or outcome.stderr.strip()[-500:]
         raise AutoresearchError(f"Python does not run in the sandbox: {cause}\n{UNCONFINED}")

@@ -1,145 +1,166 @@
 """One place to run jobs in turn: a copy of the project, a home, a temporary folder and a warm process."""
 
-import hashlib
-import json
 import os
+import stat
 import tempfile
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-from ..errors import AutoresearchError
 from . import access
 from .base import Grants, Job, Outcome
 from .copy import Copy, remove
 from .interpreter import Interpreter
-from .launcher import Launcher
-from .output import KEPT_STDERR, KEPT_STDOUT, MOST_OUTPUT, Capture, Scrubber
+from .launcher import Launch, Launcher
+from .layout import Layout, Layouts, without
+from .output import Scrubber
+from .reasons import reasons
 
-MEMORY_SHARE = 0.75
-UNCONFINED = "To run model-written code with your own rights instead, pass --unconfined."
+EMPTY_HOME: Layout = {".cache": None}
+
+
+def short_temporary_folder() -> Path:
+    """Not in the scratch folder, which may be deep: a Unix socket's whole path has to fit in 104 bytes."""
+    return Path(tempfile.mkdtemp(prefix="ar-", dir=Path("/tmp").resolve()))
 
 
 class Slot:
-    def __init__(self, python: Interpreter, grants: Grants, readable: access.Access, root: Path) -> None:
-        self.python, self.grants, self.readable = python, grants, readable
+    def __init__(
+        self, python: Interpreter, grants: Grants, readable: access.Access, layouts: Layouts, root: Path
+    ) -> None:
+        self.python, self.grants, self.readable, self.layouts = python, grants, readable, layouts
         self.snapshot = python.snapshot
-        self.root = root
-        self.copy, self.home, self.tools = root / "project", root / "home", root / "tools"
-        self.files = Copy(self.snapshot, self.copy)
-        self.imports = python.lay_out(self.copy, self.tools)
-        # Not under `root`, which may be deep: a Unix socket's whole path has to fit in 104 bytes.
-        self.temporary = Path(tempfile.mkdtemp(prefix="ar-", dir=Path("/tmp").resolve()))
-        self.caches = access.cache_root() / hashlib.sha256(bytes(self.snapshot.top)).hexdigest()[:16]
-        self.memory = grants.memory or int(
-            MEMORY_SHARE * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        )
+        self.root, self.tools = root, root / "tools"
+        self.project, self.home = Copy(root / "project"), Copy(root / "home")
+        self.imports = python.lay_out(self.project.root, self.tools)
+        self.temporary = short_temporary_folder()
         self.granted = access.granted_variables(grants)
         self.environment = access.basic_variables() | self._own_variables()
-        self.launcher = self._launch()
+        self.busy = threading.RLock()  # held while a job or the harness is at the files
+        self.launcher = self._start_launcher()
 
     def revive(self) -> None:
         if self.launcher.stopped:
             self.launcher.close()
-            self.launcher = self._launch()
+            self.temporary.mkdir(mode=0o700, exist_ok=True)
+            self.launcher = self._start_launcher()
 
-    def run(self, job: Job) -> Outcome:
-        cache = self.caches / quote(job.cache, safe="").replace(".", "%2E")
-        hidden = self._hidden(job)
-        self.files.reset(job.changes, hidden)
-        self._empty_scratch(cache)
-        protected = self.files.present(job.protected)
-        request = self._request(job, cache, hidden, protected)
-        limits = {"timeout": job.timeout, "memory": self.memory, "warm": job.script is not None}
-        limits |= {"writable": request["writable"]}
-        stdout, stderr, result = streams = [Capture(n) for n in (KEPT_STDOUT, KEPT_STDERR, MOST_OUTPUT)]
-        end = self.launcher.run(limits, [json.dumps(request).encode(), job.stdin], streams)
-        scrubber = self._scrubber(cache)
-        if not end["started"] and not end["limit"]:
-            remedy = f" {UNCONFINED}" if self.grants.confined else ""
-            raise AutoresearchError(f"Cannot start a job: {stderr.text(scrubber).strip()[-500:]}.{remedy}")
-        return Outcome(
-            exit_code=end["exit_code"],
-            stdout=stdout.text(scrubber),
-            stderr=stderr.text(scrubber),
-            seconds=end["seconds"],
-            result=scrubber.clean(bytes(result.data)) if result.total <= MOST_OUTPUT else b"",
-            fault=self._fault(job, end["limit"], streams, protected),
+    def run(self, job: Job, project: Layout, home: Layout, keep: Callable[[], None] | None = None) -> Outcome:
+        """`keep` is called after a job that succeeded, while what it left is still there."""
+        hidden = self.layouts.hidden(job.hidden)
+        project = without(project, hidden)
+        self.project.reset(project)
+        self.home.reset(home)
+        protected = self.layouts.files(project, job.protected)
+        launch = replace(
+            self.launch(job, hidden), protected=[f"{self.project.root}/{name}" for name in protected]
         )
+        try:
+            outcome = self.launcher.run(launch, job.stdin, self.scrubber(), {})
+            differences = self.project.differences() if keep else None
+            if keep and not (outcome.exit_code or outcome.fault):
+                keep()
+        finally:
+            tidied = self.tidy()
+        differing, missing = differences or tidied
+        if altered := [name for name in protected if name in missing]:
+            outcome = replace(outcome, fault=f"altered the protected file {self.layouts.path(altered[0])}")
+        if job.watch:
+            written = [name for name, stamp in differing.items() if not stat.S_ISDIR(stamp[0])]
+            paths = frozenset(self.layouts.path(name) for name in written if "__pycache__/" not in name)
+            outcome = replace(outcome, opened=self._opened(outcome.opened, project), written=paths)
+        return self.explained(outcome, hidden, self.grants.network)
+
+    def tidy(self) -> tuple[dict[str, tuple[int, ...]], set[str]]:
+        """Removes all that a job left, and returns how the project's copy differed."""
+        remove(self.temporary)
+        self.temporary.mkdir(mode=0o700)
+        self.home.tidy()
+        return self.project.tidy()
 
     def close(self) -> None:
-        self.launcher.close()
-        remove(self.temporary)
+        with self.busy:
+            self.launcher.close()
+            remove(self.temporary)
 
-    def _launch(self) -> Launcher:
-        settings = {"confined": self.grants.confined, "network": self.grants.network}
-        # The warm process is not confined, so the copy must not be on its import path.
-        lent = {"PYTHONPATH": str(self.tools / "lent")}
-        return Launcher(self.python.executable, self.environment | lent, settings)
-
-    def _own_variables(self) -> dict[str, str]:
-        path = [self.tools / "bin", self.python.executable.parent]
-        for folder in access.search_path():
-            moved = self.python.in_project(folder)
-            path.append(self.copy / folder.relative_to(self.snapshot.top) if moved else folder)
-        return {
-            "PATH": ":".join(map(str, dict.fromkeys(path))),
-            "HOME": str(self.home),
-            "TMPDIR": str(self.temporary),
-            "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
-        }
-
-    def _hidden(self, job: Job) -> set[str]:
-        """The hidden names, and the names of the project's files that they are links to."""
-        names = {self.snapshot.name(path) for path in job.hidden}
-        tree = self.snapshot.tree
-        return names | {os.path.relpath(os.path.realpath(tree / name), tree) for name in names}
-
-    def _empty_scratch(self, cache: Path) -> None:
-        cache.mkdir(parents=True, exist_ok=True)
-        for folder in (self.home, self.temporary):
-            remove(folder)
-            folder.mkdir(mode=0o700)
-        (self.home / ".cache").symlink_to(cache)
-
-    def _request(self, job: Job, cache: Path, hidden: set[str], protected: list[str]) -> dict[str, Any]:
+    def launch(self, job: Job, hidden: set[str]) -> Launch:
         script = self.tools / "script" / "job.py"
         if job.script:
             script.parent.mkdir(exist_ok=True)
             script.write_bytes(job.script.read_bytes())
         whole, listed = self.readable.without(hidden)
-        variables = {"XDG_CACHE_HOME": str(cache), "PYTHONPATH": ":".join(map(str, self.imports))}
-        return {
-            "command": job.command,
-            "script": job.script and str(script),
-            "args": job.args,
-            "folder": str(self.copy / self.snapshot.prefix),
-            "environment": self.granted | self.environment | variables,
-            "readable": [*whole, str(self.tools)],
-            "listable": listed,
-            "writable": [str(path) for path in (self.copy, self.home, self.temporary, cache)],
-            "protected": [f"{self.copy}/{name}" for name in protected],
-        }
+        watch = {"folders": self.project.folders(), "outside": list(self.readable.data)} if job.watch else {}
+        return Launch(
+            command=job.command,
+            script=str(script) if job.script else None,
+            args=job.args,
+            folder=str(self.project.root / self.snapshot.prefix),
+            environment=self.granted | self.environment | {"PYTHONPATH": ":".join(map(str, self.imports))},
+            timeout=job.timeout,
+            since=self._file_clock(),
+            readable=[*whole, str(self.tools)],
+            listable=listed,
+            writable=[str(path) for path in (self.project.root, self.home.root, self.temporary)],
+            network=self.grants.network,
+            watch=watch,
+        )
 
-    def _scrubber(self, cache: Path) -> Scrubber:
+    def scrubber(self, secrets: Mapping[str, str] | None = None) -> Scrubber:
         places = {Path.home(): "<home>", self.root.parent.parent: "<scratch>", self.root: "<scratch>"}
-        places |= {self.home: "<home>", self.temporary: "<tmp>", cache: "<cache>"}
+        places |= {self.home.root: "<home>", self.temporary: "<tmp>"}
+        places |= {self.root / "files": "$AUTORESEARCH_FILES"}
         places |= {package.parent: "<python>" for package in self.python.lent}
         places |= {prefix: "<python>" for prefix in self.python.prefixes if prefix != Path("/usr")}
-        for top in (self.snapshot.top, self.copy):
+        for top in (self.snapshot.top, self.project.root):
             places[top] = os.path.relpath("/", f"/{self.snapshot.prefix}")
             places[top / self.snapshot.prefix] = "."
-        return Scrubber(self.granted, places)
+        return Scrubber({**self.granted, **(secrets or {})}, places)
 
-    def _fault(self, job: Job, limit: str | None, streams: list[Capture], protected: list[str]) -> str | None:
-        if any(stream.total > MOST_OUTPUT for stream in streams):
-            return f"wrote more than {MOST_OUTPUT >> 20} MB of output"
-        if altered := self.files.altered(protected):
-            name = os.path.relpath(f"/{altered[0]}", f"/{self.snapshot.prefix}")
-            return f"altered the protected file {name}"
+    def explained(self, outcome: Outcome, hidden: set[str], network: bool) -> Outcome:
+        if not (outcome.exit_code and self.grants.confined):
+            return outcome
+        top = self.snapshot.top
+        private = [str(path.relative_to(top)) for path in self.snapshot.withheld if top in path.parents]
+        absent = map(self.layouts.path, [*(hidden & self.layouts.pristine.keys()), *private])
+        return replace(outcome, stderr=outcome.stderr + reasons(outcome.stderr, absent, network))
+
+    def _file_clock(self) -> int:
+        """Now, by the clock that stamps files, which lags behind the usual one."""
+        self.root.touch()
+        return self.root.stat().st_ctime_ns
+
+    def _opened(self, counts: Mapping[str, int], project: Layout) -> dict[str, int]:
+        """Gives absolute paths their names in the project, and drops the files that the job made itself."""
+        opened: Counter[str] = Counter()
+        copy, data = f"{self.project.root}/", self.readable.data
+        for path, count in counts.items():
+            if path.startswith(copy):
+                if project.get(name := path.removeprefix(copy)) is not None:
+                    opened[self.layouts.path(name)] += count
+                continue
+            place = path
+            while place and place not in data:
+                place = place.rpartition("/")[0]
+            if place and Path(path).is_file():
+                opened[self.layouts.path(data[place] + path.removeprefix(place))] += count
+        return dict(opened)
+
+    def _start_launcher(self) -> Launcher:
+        # The warm process is not confined, so the copy must not be on its import path.
+        lent = {"PYTHONPATH": str(self.tools / "lent")}
+        return Launcher(self.python.executable, self.environment | lent, self.grants)
+
+    def _own_variables(self) -> dict[str, str]:
+        path = [self.tools / "bin", self.python.executable.parent]
+        for folder in access.search_path():
+            moved = self.python.in_project(folder)
+            path.append(self.project.root / folder.relative_to(self.snapshot.top) if moved else folder)
         return {
-            None: None,
-            "time": f"timed out after {job.timeout:g} s",
-            "memory": f"used more than {self.memory >> 20} MB of memory",
-            "stop": "was stopped",
-        }[limit]
+            "PATH": ":".join(map(str, dict.fromkeys(path))),
+            "HOME": str(self.home.root),
+            "XDG_CACHE_HOME": str(self.home.root / ".cache"),
+            "TMPDIR": str(self.temporary),
+            "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
+        }

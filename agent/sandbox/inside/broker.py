@@ -13,29 +13,83 @@ import os
 import re
 import socket
 import struct
+from pathlib import Path
 
 from . import processes
 from .kernel import NUMBERS
+from .opens import Opens
 
-BY_PATH = ("chmod", "chown", "lchown", "utime", "utimes", "setxattr", "lsetxattr", "truncate")
-BY_DESCRIPTOR = ("fchmod", "fchown", "fsetxattr")
+BY_PATH = (
+    *("chmod", "chown", "lchown", "utime", "utimes", "truncate"),
+    *("setxattr", "lsetxattr", "removexattr", "lremovexattr"),
+)
+BY_DESCRIPTOR = ("fchmod", "fchown", "fsetxattr", "fremovexattr")
 BY_FOLDER_AND_PATH = ("fchmodat", "fchmodat2", "fchownat", "futimesat", "utimensat")
 WATCHED = (*BY_PATH, *BY_DESCRIPTOR, *BY_FOLDER_AND_PATH, "connect")
 SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo")
+# Calls that are noted and not judged, with the arguments that hold a folder and a path in it.
+OPENS = {"open": (None, 0), "openat": (0, 1)}
+LINKS = {"link": (None, 0), "linkat": (0, 1)}
+NEW_NAMES = {
+    **OPENS,
+    **{"creat": (None, 0), "link": (None, 1), "rename": (None, 1)},
+    **dict.fromkeys(("linkat", "renameat", "renameat2"), (2, 3)),
+}
 NAMES = {number: name for name, number in NUMBERS.items()}
 RECEIVE, SEND, GO_AHEAD, AT_FDCWD, NOFOLLOW = 0xC0502100, 0xC0182101, 1, -100, 0x100
+SET_FLAGS, WAKE_ON_THIS_CORE = 0x40082104, 1
 NOTIFICATION = struct.Struct("QIIiIQ6Q")
+SHARED_MEMORY = "/dev/shm"
 
 
-def answer(listener: int, writable: list[str]) -> None:
-    with contextlib.suppress(FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
-        received = fcntl.ioctl(listener, RECEIVE, bytes(NOTIFICATION.size))
-        ticket, pid, _, number, _, _, *arguments = NOTIFICATION.unpack(received)
+class Broker:
+    def __init__(self, listener: int, writable: list[str], opens: Opens, own_memory: bool) -> None:
+        self.listener, self.writable, self.opens = listener, writable, opens
+        self.own_memory = own_memory
+        self.made: set[Path] = set()  # in the machine's shared memory
+        with contextlib.suppress(OSError):  # before Linux 6.6, each answer only takes longer
+            fcntl.ioctl(listener, SET_FLAGS, WAKE_ON_THIS_CORE)
+
+    def answer(self) -> None:
+        with contextlib.suppress(FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
+            received = fcntl.ioctl(self.listener, RECEIVE, bytes(NOTIFICATION.size))
+            ticket, pid, _, number, _, _, *arguments = NOTIFICATION.unpack(received)
+            error = self._error(NAMES[number], pid, arguments)
+            fcntl.ioctl(self.listener, SEND, struct.pack("QqiI", ticket, 0, -error, 0 if error else GO_AHEAD))
+
+    def close(self) -> None:
+        os.close(self.listener)
+        for path in self.made:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def _error(self, name: str, pid: int, arguments: list[int]) -> int:
         try:
-            error = 0 if allowed(NAMES[number], pid, arguments, writable) else errno.EPERM
+            if name not in NEW_NAMES:
+                return 0 if allowed(name, pid, arguments, self.writable) else errno.EPERM
+            self._note(name, pid, arguments)
         except (OSError, OverflowError) as failure:
-            error = getattr(failure, "errno", None) or errno.EFAULT
-        fcntl.ioctl(listener, SEND, struct.pack("QqiI", ticket, 0, -error, 0 if error else GO_AHEAD))
+            return getattr(failure, "errno", None) or errno.EFAULT
+        return 0
+
+    def _note(self, name: str, pid: int, arguments: list[int]) -> None:
+        def given(places: tuple[int | None, int]) -> tuple[int, str]:
+            folder = AT_FDCWD if places[0] is None else ctypes.c_int(arguments[places[0]]).value
+            return folder, os.fsdecode(read(pid, arguments[places[1]], 4096).partition(b"\0")[0])
+
+        flags = arguments[OPENS[name][1] + 1] if name in OPENS else os.O_CREAT
+        with contextlib.suppress(OSError):  # the call itself will fail in the same way
+            if name in LINKS:
+                self.opens.note_link(resolve(pid, *given(LINKS[name]), follow=True))
+            elif name in OPENS and not flags & os.O_WRONLY:
+                self.opens.note_open(resolve(pid, *given(OPENS[name]), follow=True))
+        if flags & os.O_CREAT and not self.own_memory:
+            with contextlib.suppress(OSError):
+                folder, path = given(NEW_NAMES[name])
+                parent, last = os.path.split(path)
+                made = Path(SHARED_MEMORY, last)
+                if resolve(pid, folder, parent, follow=True) == SHARED_MEMORY and not os.path.lexists(made):
+                    self.made.add(made)
 
 
 def allowed(name: str, pid: int, arguments: list[int], writable: list[str]) -> bool:
@@ -57,7 +111,7 @@ def allowed(name: str, pid: int, arguments: list[int], writable: list[str]) -> b
     flags = {"utimensat": arguments[3], "fchmodat2": arguments[3], "fchownat": arguments[4]}.get(name, 0)
     follow = not path or not (name.startswith("l") or flags & NOFOLLOW)
     target = resolve(pid, folder, os.fsdecode(path.partition(b"\0")[0]), follow)
-    return f"{target}/".startswith(tuple(f"{root}/" for root in (*writable, "/dev/shm")))
+    return f"{target}/".startswith(tuple(f"{root}/" for root in (*writable, SHARED_MEMORY)))
 
 
 def read(pid: int, address: int, size: int) -> bytes:

@@ -33,7 +33,7 @@ def start(settings: dict[str, Any], pipes: list[int], server: socket.socket) -> 
         os.setsid()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         listeners = linux.confine(request, settings) if sys.platform == "linux" else []
-        wrapper = macos.wrapper(request, settings) if "sandbox-exec" in settings["mechanisms"] else []
+        wrapper = macos.wrapper(request) if "sandbox-exec" in settings["mechanisms"] else []
         os.chdir(request["folder"])
     except Exception as error:
         print(error, file=sys.stderr)
@@ -46,10 +46,10 @@ def start(settings: dict[str, Any], pipes: list[int], server: socket.socket) -> 
 
 def run(request: dict[str, Any], wrapper: list[str]) -> NoReturn:
     environment = request["environment"]
-    roots = environment["PYTHONPATH"].split(":")
     if not request["script"]:
         os.close(3)
         become([*wrapper, "/bin/sh", "-c", request["command"]], environment)
+    roots = environment["PYTHONPATH"].split(":")
     arguments = [request["script"], *request["args"]]
     if sys.platform != "linux" or shadows_a_loaded_module(set(roots) - set(sys.path)):
         become([*wrapper, sys.executable, "-c", RUN_SCRIPT, *arguments], environment)

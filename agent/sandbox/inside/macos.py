@@ -9,6 +9,7 @@ from typing import Any
 PROGRAM = "/usr/bin/sandbox-exec"
 BASE = """(version 1)
 (deny default)
+(deny process-info*) ; which the default does not cover, and which gives another process's environment
 (allow process-fork process-exec file-read-metadata sysctl-read ipc-posix-sem ipc-posix-shm)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow signal process-info* (target same-sandbox))
@@ -28,10 +29,14 @@ RULES = {
 }
 
 
-def wrapper(request: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    if not Path(PROGRAM).exists():
-        raise OSError("this system has neither Landlock nor sandbox-exec")
-    lines = [BASE, NETWORK] if settings["network"] else [BASE]
+def profile(request: dict[str, Any]) -> str:
+    lines = [BASE, NETWORK] if request["network"] else [BASE]
     for kind, rule in RULES.items():
         lines += [rule.format(json.dumps(path, ensure_ascii=False)) for path in request[kind]]
-    return [PROGRAM, "-p", "\n".join(lines)]
+    return "\n".join(lines)
+
+
+def wrapper(request: dict[str, Any]) -> list[str]:
+    if not Path(PROGRAM).exists():
+        raise OSError("this system has neither Landlock nor sandbox-exec")
+    return [PROGRAM, "-p", profile(request)]

@@ -63,10 +63,16 @@ def end_all(group: int) -> None:
     with contextlib.suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                kill_descendants()
+                signal_all(signal.SIGKILL)
 
 
-def kill_descendants() -> None:
-    for process in descendants():
-        with contextlib.suppress(OSError):
-            os.kill(process.pid, signal.SIGKILL)
+def signal_all(number: int) -> None:
+    """Parents stop before their children and go on after them, so that none sees a child stopped."""
+    told: set[int] = set()
+    while others := [process.pid for process in descendants() if process.pid not in told]:
+        told.update(others)
+        for pid in reversed(others) if number == signal.SIGCONT else others:
+            with contextlib.suppress(OSError):
+                os.kill(pid, number)
+        if number == signal.SIGCONT or sys.platform != "linux":  # there, each look starts a `ps`
+            return

@@ -1,0 +1,152 @@
+"""What `Job.build` leaves for each tree: made once, on top of what it left for the starting code."""
+
+import hashlib
+import mmap
+import os
+import stat
+import tempfile
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .base import Changes, Job, Outcome
+from .copy import Copy, remove
+from .layout import Content, Layout, Layouts, Link, Relocated, Source, parents, without
+from .slot import EMPTY_HOME, Slot
+
+FIRST_TIMEOUT, SHORTEST_TIMEOUT, TIMEOUT_FACTOR = 3600.0, 60.0, 10
+REMEMBERED = 8
+SIGNED_PROGRAM = b"\xcf\xfa\xed\xfe"  # macOS refuses to run one that was altered
+
+
+@dataclass
+class Built:
+    """Its files are removed when nothing refers to it any longer."""
+
+    outcome: Outcome | None = None
+    made: Layout = field(default_factory=dict)
+    deleted: set[str] = field(default_factory=set)
+    home: Layout = field(default_factory=EMPTY_HOME.copy)
+    base: "Built | None" = None  # holds the files that the two have in common
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.outcome and (self.outcome.exit_code or self.outcome.fault))
+
+    def over(self, layout: Layout) -> Layout:
+        if not (self.made or self.deleted):
+            return layout
+        return without(layout, self.deleted) | self.made
+
+
+class Builds:
+    def __init__(self, layouts: Layouts, root: Path, slot: Callable[[], AbstractContextManager[Slot]]) -> None:
+        self.layouts, self.root, self.slot = layouts, root, slot
+        self.lock = threading.Lock()
+        self.starts: dict[object, Built] = {}
+        self.trees: OrderedDict[object, Built] = OrderedDict()
+
+    def of(self, job: Job) -> Built:
+        if not job.build:
+            return Built()
+        hidden = job.hidden if job.build_hidden is None else job.build_hidden
+        build = Job(job.build, hidden=hidden, protected=job.protected, timeout=FIRST_TIMEOUT, watch=True)
+        with self.lock:
+            base = self.starts.setdefault((job.build, hidden), Built())
+        first = self._make(base, replace(build, timeout=max(FIRST_TIMEOUT, job.timeout)), Built())
+        if not (changes := self._real(job.changes)):
+            return base
+        digests = {path: data and hashlib.sha256(data).digest() for path, data in changes.items()}
+        key = (job.build, hidden, frozenset(digests.items()))
+        with self.lock:
+            built = self.trees.setdefault(key, Built())
+            self.trees.move_to_end(key)
+            if len(self.trees) > REMEMBERED:
+                self.trees.popitem(last=False)
+        needed = FIRST_TIMEOUT if base.failed else round(TIMEOUT_FACTOR * first.seconds)
+        build = replace(build, changes=changes, timeout=max(job.timeout, SHORTEST_TIMEOUT, needed))
+        self._make(built, build, base)
+        return built
+
+    def start(self, job: Job, built: Built) -> tuple[Layout, Layout]:
+        """The project and the home that `job` starts from. After a failed build, it is where that began."""
+        if built.failed:
+            built = built.base or Built()
+            project = self.layouts.changed(built.over(self.layouts.pristine), job.changes)
+        else:
+            changes = self._real(job.changes) if job.build else job.changes
+            project = built.over(self.layouts.changed(self.layouts.pristine, changes))
+        return project, built.home
+
+    def _real(self, changes: Changes) -> Changes:
+        """Without the files that are as in the snapshot, which must not look newer than what was built."""
+
+        def is_same(path: str, data: bytes | None) -> bool:
+            file = self.layouts.snapshot.tree / self.layouts.name(path)
+            if data is None or not file.is_file():
+                return data is None and not os.path.lexists(file)
+            return file.stat().st_size == len(data) and file.read_bytes() == data
+
+        return {path: data for path, data in changes.items() if not is_same(path, data)}
+
+    def _make(self, built: Built, job: Job, base: Built) -> Outcome:
+        with built.lock:
+            if built.outcome:
+                return built.outcome
+            project = self.layouts.changed(base.over(self.layouts.pristine), job.changes)
+            with self.slot() as slot:
+                slot.project.forget_changes()
+                outcome = slot.run(job, project, base.home, keep=lambda: self._keep(built, slot, job))
+            if outcome.exit_code or outcome.fault:
+                built.made, built.deleted, built.home = {}, set(), EMPTY_HOME
+                outcome = replace(outcome, build_failed=True)
+            inherited = base.outcome.opened if base.outcome else {}
+            built.base, built.outcome = base, replace(outcome, opened={**inherited, **outcome.opened})
+            return built.outcome
+
+    def _keep(self, built: Built, slot: Slot, job: Job) -> None:
+        store = Path(tempfile.mkdtemp(prefix="build-", dir=self.root))
+        weakref.finalize(built, remove, store)
+        pristine, hidden = self.layouts.pristine, self.layouts.hidden(job.hidden)
+        left = _store(slot.project, store / "project")
+        # A build must not stand in for a file that it could not see, nor for a folder on the way to one.
+        unseen = hidden & pristine.keys()
+        ways = {parent for name in unseen for parent in parents(name)}
+        bytecode = [f"{folder}/__pycache__" for folder in self.layouts.snapshot.folders] + ["__pycache__"]
+        left = without(left, [*unseen, *bytecode]) | dict.fromkeys(ways)
+        built.made = dict(left.items() - pristine.items())
+        built.deleted = {name for name, _ in without(pristine, unseen).items() - left.items()}
+        built.home = _store(slot.home, store / "home")
+
+
+def _store(copy: Copy, folder: Path) -> Layout:
+    """Moves what the build made into `folder`, and returns the layout that brings the copy back."""
+    differing, missing = copy.differences()
+    layout = {name: source for name, source in copy.sources.items() if name not in missing}
+    # The tree's changes are stored too, for the modification times that the build saw.
+    differing |= {name: copy.stamps[name] for name, source in layout.items() if type(source) is Content}
+    folder.mkdir()
+    for number, (name, (mode, *_)) in enumerate(differing.items()):
+        path = copy.root / name
+        if stat.S_ISDIR(mode):
+            layout[name] = None
+        elif stat.S_ISLNK(mode):
+            layout[name] = Link(str(path.readlink()), str(copy.root.parent))
+        elif stat.S_ISREG(mode):
+            path.chmod(mode | stat.S_IRUSR)
+            layout[name] = _stored(path.rename(folder / str(number)), str(copy.root.parent))
+    return layout
+
+
+def _stored(file: Path, root: str) -> Source:
+    """Every slot's path has the same length, so it can be exchanged even within a compiled program."""
+    if file.stat().st_size:
+        with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if data[:4] != SIGNED_PROGRAM and data.find(os.fsencode(root)) >= 0:
+                return Relocated(str(file), root)
+    return str(file)

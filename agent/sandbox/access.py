@@ -1,8 +1,9 @@
 """What a job may read and which variables it gets. Landlock only allows, so denying means splitting."""
 
+import functools
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..errors import InputError
@@ -23,10 +24,6 @@ BASICS = (
     *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CC", "CXX", "JAVA_HOME", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
 )
-
-
-def cache_root() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "autoresearch"
 
 
 def granted_variables(grants: Grants) -> dict[str, str]:
@@ -50,33 +47,45 @@ def search_path() -> list[Path]:
     return [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
 
 
+def installed(in_project: Callable[[Path], bool], *more: Path) -> set[Path]:
+    """The system's folders and the toolchains on PATH, by their real paths."""
+    found = [*map(Path, SYSTEM + MACOS), *_toolchains(in_project), *more]
+    return {path.resolve() for path in found if os.access(path, os.R_OK)} - {
+        Path.home(),
+        *Path.home().parents,
+    }
+
+
+def never_readable(places: set[Path]) -> set[Path]:
+    secrets = {found for path in places for name in (".env*", ".git") for found in path.glob(name)}
+    return {PACKAGE, BUNDLE, *_system_secrets(), *secrets}
+
+
 class Access:
     def __init__(self, snapshot: Snapshot, grants: Grants, python: Interpreter, scratch: Path) -> None:
         self.snapshot = snapshot
-        self.denied = {snapshot.top, snapshot.tree.parent, scratch, PACKAGE, BUNDLE, cache_root()}
-        self.denied |= {*snapshot.withheld, *_system_secrets()}
         named = [_granted_path(snapshot, path) for path in grants.paths]
+        environments = [snapshot.top / name for name in snapshot.environments]
+        real = installed(python.in_project, *python.libraries(), *python.prefixes, *environments)
+        self.denied = {snapshot.top, snapshot.tree.parent, scratch, *snapshot.withheld, *never_readable(real)}
         self.denied.update(secret for path in named for secret in private_beneath(path))
-        found = [*map(Path, SYSTEM + MACOS), *python.libraries(), *_toolchains(python)]
-        found += [prefix for prefix in python.prefixes if prefix != Path.home()]
-        found += [snapshot.top / name for name in snapshot.environments]
-        real = {path.resolve() for path in found if os.access(path, os.R_OK)}
-        self.denied.update(found for path in real for name in (".env*", ".git") for found in path.glob(name))
-        real -= {Path.home(), *Path.home().parents}
         self.allowed = real | {*named, *snapshot.links.values()}
+        # The project's data that lies outside the copy, with the name that it goes by.
         self.data = {str(path): _name(snapshot, path) for path in named}
         self.data |= {os.path.realpath(source): name for name, source in snapshot.links.items()}
-        self.splits: dict[frozenset[Path], tuple[list[str], list[str]]] = {}
+        self.without = functools.lru_cache(16)(self._without)
 
-    def without(self, hidden: set[str]) -> tuple[list[str], list[str]]:
-        """The paths that may be read whole, and the folders that may only be listed."""
+    def originals(self, hidden: frozenset[str]) -> set[Path]:
         places = (self.snapshot.top, self.snapshot.tree)
-        originals = frozenset(Path(os.path.realpath(place / name)) for name in hidden for place in places)
-        if originals not in self.splits:
-            sealed = originals | {PACKAGE} | self.snapshot.withheld
-            allowed = {path for path in self.allowed if sealed.isdisjoint(path.parents)}
-            self.splits[originals] = split(allowed, self.denied | originals)
-        return self.splits[originals]
+        return {Path(os.path.realpath(place / name)) for name in hidden for place in places}
+
+    def _without(self, hidden: frozenset[str]) -> tuple[list[str], list[str]]:
+        """The paths that may be read whole, and the folders that may only be listed."""
+        originals = self.originals(hidden)
+        sealed = originals | {PACKAGE} | self.snapshot.withheld
+        return split(
+            {path for path in self.allowed if sealed.isdisjoint(path.parents)}, self.denied | originals
+        )
 
 
 def _name(snapshot: Snapshot, path: Path) -> str:
@@ -114,16 +123,16 @@ def _granted_path(snapshot: Snapshot, path: str) -> Path:
     return found
 
 
-def _toolchains(python: Interpreter) -> Iterator[Path]:
+def _toolchains(in_project: Callable[[Path], bool]) -> Iterator[Path]:
     """The folders on PATH, and the parts of their installations that hold programs, not settings."""
     home = Path.home()
     folders = {folder for folder in search_path() if os.access(folder, os.R_OK) and folder.is_dir()}
     personal = [program for folder in folders if home in folder.parents for program in folder.iterdir()]
     targets = {Path(os.path.realpath(program)) for program in personal if program.is_symlink()}
-    yield from (target for target in targets if not python.in_project(target) and not is_private(target))
+    yield from (target for target in targets if not in_project(target) and not is_private(target))
     folders |= {target.parent for target in targets if target.parent.name == "bin"}
     for folder in folders:
-        if python.in_project(folder.resolve()):
+        if in_project(folder.resolve()):
             continue
         yield folder
         if folder.name in ("bin", "shims") and folder.parent not in (home, home / ".local"):

@@ -45,7 +45,9 @@ class Built:
 
 
 class Builds:
-    def __init__(self, layouts: Layouts, root: Path, slot: Callable[[], AbstractContextManager[Slot]]) -> None:
+    def __init__(
+        self, layouts: Layouts, root: Path, slot: Callable[[], AbstractContextManager[Slot]]
+    ) -> None:
         self.layouts, self.root, self.slot = layouts, root, slot
         self.lock = threading.Lock()
         self.starts: dict[object, Built] = {}

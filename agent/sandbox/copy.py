@@ -114,7 +114,9 @@ class Copy:
             case Link():
                 path.symlink_to(source.target.replace(source.root, here) if source.root else source.target)
             case Relocated():
-                path.write_bytes(Path(source.file).read_bytes().replace(*map(os.fsencode, (source.root, here))))
+                path.write_bytes(
+                    Path(source.file).read_bytes().replace(*map(os.fsencode, (source.root, here)))
+                )
                 shutil.copystat(source.file, path)
             case _:
                 shutil.copy2(source, path, follow_symlinks=False)

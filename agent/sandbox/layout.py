@@ -1,5 +1,6 @@
 """What a job's copy should hold: the snapshot, with a tree's changes and without the hidden files."""
 
+import functools
 import os
 import stat
 from collections.abc import Iterable, Set
@@ -25,7 +26,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Relocated:
-    """A built file that names the place where it was built, `root`, and must name the one where it is used."""
+    """A built file that names the place where it was built, `root`, and must name where it is used."""
 
     file: str
     root: str
@@ -46,7 +47,9 @@ def without(layout: Layout, names: Iterable[str]) -> Layout:
     """`layout` less these files and folders."""
     rest = dict(layout)
     folders = tuple(f"{name}/" for name in names if rest.pop(name, "") is None)
-    return {name: source for name, source in rest.items() if not name.startswith(folders)} if folders else rest
+    return (
+        {name: source for name, source in rest.items() if not name.startswith(folders)} if folders else rest
+    )
 
 
 class Layouts:
@@ -55,6 +58,7 @@ class Layouts:
         self.pristine: Layout = dict.fromkeys(snapshot.folders)
         self.pristine |= {name: f"{snapshot.tree}/{name}" for name in (*snapshot.copied, *snapshot.links)}
         self.pristine |= {name: Link(f"{snapshot.top}/{name}") for name in snapshot.environments}
+        self.hidden = functools.lru_cache(16)(self._hidden)
 
     def name(self, path: str) -> str:
         """Turns a path relative to the goal's folder into one relative to the checkout."""
@@ -68,11 +72,11 @@ class Layouts:
         prefix = self.snapshot.prefix
         return name if name[0] == "/" or not prefix.parts else os.path.relpath(f"/{name}", f"/{prefix}")
 
-    def hidden(self, paths: Iterable[str]) -> set[str]:
+    def _hidden(self, paths: frozenset[str]) -> frozenset[str]:
         """The names of these paths, and of the project's files that they are links to."""
         names = {self.snapshot.name(path) for path in paths}
         tree = self.snapshot.tree
-        return names | {os.path.relpath(os.path.realpath(tree / name), tree) for name in names}
+        return frozenset(names | {os.path.relpath(os.path.realpath(tree / name), tree) for name in names})
 
     def files(self, layout: Layout, paths: Set[str]) -> list[str]:
         """The files of a layout that these paths name or hold."""
@@ -92,5 +96,7 @@ class Layouts:
             if layout.get(name, "") is None:
                 layout = without(layout, [name])
             original = self.snapshot.tree / name
-            layout[name] = Content(data, stat.S_IMODE(original.stat().st_mode) if original.is_file() else 0o644)
+            layout[name] = Content(
+                data, stat.S_IMODE(original.stat().st_mode) if original.is_file() else 0o644
+            )
         return layout

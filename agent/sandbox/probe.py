@@ -15,7 +15,11 @@ from .slot import EMPTY_HOME, Slot
 
 ATTEMPTS = Path(__file__).parent / "inside" / "attempts.py"
 # macOS shows nobody the environment of its own programs, so there `cat` would prove nothing.
-WAITER = [shutil.which("cat") or "cat"] if sys.platform == "linux" else [sys.executable, "-ISc", "import os; os.read(0, 1)"]
+WAITER = (
+    [shutil.which("cat") or "cat"]
+    if sys.platform == "linux"
+    else [sys.executable, "-ISc", "import os; os.read(0, 1)"]
+)
 ESSENTIAL = (
     "files_unreadable",
     "files_unwritable",

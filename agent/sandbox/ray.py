@@ -1,21 +1,24 @@
-"""The executor for a Ray cluster: each node gets the snapshot and runs the same local executor."""
+"""The executor for a Ray cluster: Ray places each job, and the node runs it with the same local executor."""
 
 import logging
 import os
-import queue
 import tarfile
 import tempfile
+import threading
+import time
 import uuid
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import AutoresearchError, InputError
 from .access import granted_variables
-from .base import Confinement, Grants, Job, Outcome
+from .base import Confinement, Grants, Job, Outcome, Workspace
 from .copy import remove
-from .local import LocalExecutor, Turns
+from .local import LocalExecutor
 from .snapshot import Snapshot
 
 try:
@@ -26,6 +29,7 @@ except ImportError as error:
 
 CHUNK = 64 << 20
 RETRIES = 3
+GROWTH_SECONDS = 600  # how long the autoscaler has to add a node that is large enough
 KEEP_GPUS_VISIBLE = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
 
 
@@ -38,8 +42,10 @@ class Worker:
         self.root.mkdir(mode=0o700)
         os.environ.update(values)
         self.executor = LocalExecutor(_unpack(snapshot, chunks, self.root), grants, self.root)
+        self.confinement: Confinement | None = None
 
     def run(self, job: Job, script: bytes | None) -> Outcome:
+        self.probe()  # the node may have joined after the run began
         if script is None:
             return self.executor.run(job)
         with tempfile.NamedTemporaryFile(dir=self.root) as file:
@@ -47,7 +53,8 @@ class Worker:
             return self.executor.run(replace(job, script=Path(file.name)))
 
     def probe(self) -> Confinement:
-        return self.executor.probe()
+        self.confinement = self.confinement or self.executor.probe()
+        return self.confinement
 
     def close(self) -> None:
         self.executor.close()
@@ -55,47 +62,56 @@ class Worker:
 
 
 class RayExecutor:
+    """A job that must be alone reserves a whole node of the cluster's largest kind, and any other one CPU."""
+
     def __init__(self, snapshot: Snapshot, grants: Grants, scratch: Path, address: str) -> None:
         self.connected_here = not ray.is_initialized()
         if self.connected_here:
             _connect(address)
+        self.snapshot, self.grants, self.scratch = snapshot, grants, scratch
         self.chunks = _pack(snapshot, scratch)
-        self.turns = Turns()
-        self.workers: list[Any] = []
-        self.seats: queue.Queue[Any] = queue.Queue()
-        nodes = _nodes()
-        for node in nodes:
-            # Timings are comparable only on one machine, so the first worker may not move to another.
-            place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=bool(self.workers))
-            actor = ray.remote(Worker).options(
-                num_cpus=0,
-                max_concurrency=_cores(node) + 1,
-                max_restarts=-1,
-                max_task_retries=RETRIES,
-                scheduling_strategy=place,
-                runtime_env={"env_vars": KEEP_GPUS_VISIBLE},
-            )
-            values = granted_variables(grants)
-            self.workers.append(actor.remote(uuid.uuid4().hex, snapshot, self.chunks, grants, values))
-        for core in range(max(map(_cores, nodes))):
-            for node, worker in zip(nodes, self.workers, strict=True):
-                if core < _cores(node):
-                    self.seats.put(worker)
+        self.lock = threading.Lock()
+        self.workers: dict[str, Any] = {}  # by node
+        self.pairs: dict[str, str] = {}  # the node of each
+        self.placing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self.local: LocalExecutor | None = None
+        self.closed = False
+        self.whole_node: dict[str, float] = {}
+
+    @property
+    def width(self) -> int:
+        return max(1, len(_nodes(self._needs(alone=True))))
+
+    @property
+    def has_gpu(self) -> bool:
+        return bool(_nodes({"GPU": 1}))
 
     def run(self, job: Job) -> Outcome:
         script = job.script.read_bytes() if job.script else None
-        with self.turns.take(job.alone):
-            seat = self.seats.get()
-            try:
-                worker = self.workers[0] if job.alone else seat
-                outcome: Outcome = _get(worker.run.remote(replace(job, changes=dict(job.changes)), script))
-                return outcome
-            finally:
-                self.seats.put(seat)
+        for _ in range(RETRIES):
+            with self._reserved(job) as node:
+                try:
+                    call = self._worker(node).run.remote(replace(job, changes=dict(job.changes)), script)
+                    outcome: Outcome = _get(call)
+                    return outcome
+                except AutoresearchError:
+                    if self.closed or node in _nodes({}):
+                        raise
+        raise AutoresearchError(f"A job lost its Ray node {RETRIES} times.")
+
+    def workspace(self, job: Job, files: Mapping[str, bytes], commands: Sequence[str]) -> Workspace:
+        with self.lock:
+            self._check_open()
+            if not self.local:
+                self.local = LocalExecutor(self.snapshot, self.grants, self.scratch)
+                self.local.probe()
+        return self.local.workspace(job, files, commands)
 
     def probe(self) -> Confinement:
         """What holds on every node."""
-        found: list[Confinement] = _get([worker.probe.remote() for worker in self.workers])
+        with ExitStack() as stack:
+            nodes = _nodes({"CPU": 1}) or [stack.enter_context(self._reserved(Job()))]
+            found: list[Confinement] = _get([self._worker(node).probe.remote() for node in nodes])
         return Confinement(
             mechanisms=tuple(
                 name for name in found[0].mechanisms if all(name in f.mechanisms for f in found)
@@ -104,14 +120,91 @@ class RayExecutor:
         )
 
     def close(self) -> None:
+        with self.lock:
+            self.closed = True
+            workers, self.workers = list(self.workers.values()), {}
+        if self.local:
+            self.local.close()
         if not ray.is_initialized():
             return
-        for worker in self.workers:
+        for worker in workers:
             with suppress(ray.exceptions.RayError):
                 ray.get(worker.close.remote(), timeout=30)
             ray.kill(worker)
         if self.connected_here:
             ray.shutdown()
+
+    def _needs(self, alone: bool) -> dict[str, float]:
+        memory = {"memory": float(self.grants.memory)} if self.grants.memory else {}
+        if alone and not self.whole_node and (nodes := _nodes({"CPU": 1} | memory)):
+            gpus, cpus = max((offer.get("GPU", 0), offer["CPU"]) for offer in nodes.values())
+            self.whole_node = {"CPU": cpus, "GPU": gpus} if gpus else {"CPU": cpus}
+        return {"CPU": 1.0} | memory | (self.whole_node if alone else {})
+
+    @contextmanager
+    def _reserved(self, job: Job) -> Iterator[str]:
+        """Holds the job's resources in Ray, and gives the node that has them."""
+        needs = self._needs(job.alone)
+        with ExitStack() as reservation:
+            with self.placing[job.pair] if job.alone else ExitStack():
+                self._check_open()
+                earlier = self.pairs.get(job.pair) if job.alone else None
+                pin = {"ray.io/node-id": earlier} if earlier and earlier in _nodes(needs) else {}
+                group = ray.util.placement_group([needs], bundle_label_selector=[pin] if pin else None)
+                reservation.callback(_release, group)
+                self._wait_for(group, needs, earlier if pin else None)
+                node: str = ray.util.placement_group_table(group)["bundles_to_node_id"][0]
+                if job.alone:
+                    self.pairs[job.pair] = node
+            yield node
+
+    def _wait_for(self, group: Any, needs: dict[str, float], node: str | None) -> None:
+        deadline = time.monotonic() + GROWTH_SECONDS
+        while not group.wait(1):
+            self._check_open()
+            fitting = _nodes(needs)
+            if node and node not in fitting:
+                raise AutoresearchError(
+                    "The Ray node that ran one side of a comparison has gone. Add --resume."
+                )
+            if not fitting and time.monotonic() > deadline:
+                wanted = ", ".join(f"{name} {amount:.0f}" for name, amount in needs.items())
+                raise AutoresearchError(f"No node of the Ray cluster has what a job needs: {wanted}.")
+
+    def _worker(self, node: str) -> Any:
+        with self.lock:
+            self._check_open()
+            if node not in self.workers:
+                actor = ray.remote(Worker).options(
+                    num_cpus=0,  # its jobs hold reservations of their own
+                    max_concurrency=int(_nodes({}).get(node, {}).get("CPU", 1)) + 2,
+                    max_restarts=-1,
+                    max_task_retries=RETRIES,
+                    scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+                    runtime_env={"env_vars": KEEP_GPUS_VISIBLE},
+                )
+                shared = (self.snapshot, self.chunks, self.grants, granted_variables(self.grants))
+                self.workers[node] = actor.remote(uuid.uuid4().hex, *shared)
+            return self.workers[node]
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise AutoresearchError("The executor is closed.")
+
+
+def _release(group: Any) -> None:
+    if ray.is_initialized():  # or else the call would start a cluster
+        ray.util.remove_placement_group(group)
+
+
+def _nodes(needs: Mapping[str, float]) -> dict[str, dict[str, float]]:
+    """The living nodes that have this much in all, with their resources."""
+    listed = ray.nodes() if ray.is_initialized() else []  # type: ignore[no-untyped-call, unused-ignore]
+    return {
+        node["NodeID"]: node["Resources"]
+        for node in listed
+        if node["Alive"] and all(node["Resources"].get(name, 0) >= needs[name] for name in needs)
+    }
 
 
 def _connect(address: str) -> None:
@@ -122,18 +215,6 @@ def _connect(address: str) -> None:
         ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"Cannot reach a Ray cluster at {address}: {error}") from error
-
-
-def _cores(node: Any) -> int:
-    return int(node["Resources"].get("CPU", 0))
-
-
-def _nodes() -> list[Any]:
-    """The nodes that can run jobs, one with a GPU first."""
-    nodes = [node for node in ray.nodes() if node["Alive"] and _cores(node)]  # type: ignore[no-untyped-call, unused-ignore]
-    if not nodes:
-        raise InputError("The Ray cluster has no node with a CPU.")
-    return sorted(nodes, key=lambda node: ("GPU" not in node["Resources"], node["NodeID"]))
 
 
 def _get(reference: Any) -> Any:

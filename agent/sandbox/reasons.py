@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-NO_FILE = re.compile(r"No such file|not found|does not exist|cannot open|ENOENT|EACCES|Permission denied", re.I)
+NO_FILE = re.compile(
+    r"No such file|not found|does not exist|cannot open|ENOENT|EACCES|Permission denied", re.I
+)
 NO_NETWORK = re.compile(
     r"Network is unreachable|Connection refused|name resolution|Name or service not known|resolve host"
-    r"|ECONNREFUSED|ENETUNREACH|EAI_AGAIN|(urlopen error|socket|connect).*Permission denied",
+    r"|ECONNREFUSED|ENETUNREACH|EAI_AGAIN|(urlopen error|socket|connect).*Permission denied|socket.__init__",
     re.IGNORECASE,
 )
 IN_TMP = re.compile(r"(?<![\w>.])/tmp/")
@@ -20,7 +22,7 @@ def reasons(printed: str, absent: Iterable[str], network: bool) -> str:
     refusals = "\n".join(filter(NO_FILE.search, lines))
     words = set(re.split(r"""[\s'"`/:,()]+""", refusals))
     found = [
-        f"{path} is in the project, but is kept from this job because it is held out, private or ignored by git."
+        f"{path} is in the project, but this job may not see it: it is held out, private or ignored by git."
         for path in sorted(path for path in (absent if refusals else ()) if Path(path).name in words)[:3]
     ]
     if not found and IN_TMP.search(refusals) and "denied" in refusals:

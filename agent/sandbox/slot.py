@@ -85,7 +85,7 @@ class Slot:
             self.launcher.close()
             remove(self.temporary)
 
-    def launch(self, job: Job, hidden: set[str]) -> Launch:
+    def launch(self, job: Job, hidden: frozenset[str]) -> Launch:
         script = self.tools / "script" / "job.py"
         if job.script:
             script.parent.mkdir(exist_ok=True)
@@ -118,7 +118,7 @@ class Slot:
             places[top / self.snapshot.prefix] = "."
         return Scrubber({**self.granted, **(secrets or {})}, places)
 
-    def explained(self, outcome: Outcome, hidden: set[str], network: bool) -> Outcome:
+    def explained(self, outcome: Outcome, hidden: frozenset[str], network: bool) -> Outcome:
         if not (outcome.exit_code and self.grants.confined):
             return outcome
         top = self.snapshot.top

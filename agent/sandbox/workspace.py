@@ -88,7 +88,7 @@ class LocalWorkspace:
             slot.project.make_folders(f"{slot.snapshot.prefix}/file")
             secrets: Mapping[str, str] = {}
             if agent:
-                program = outside.Program(line, slot.readable.sealed(self.hidden))
+                program = outside.Program(line, slot.readable.denied | slot.readable.originals(self.hidden))
                 launch, secrets = cleanup.enter_context(program.granted(launch, slot.root)), program.secrets
             launch = replace(launch, environment={**launch.environment, **(environment or {})})
             calls = cleanup.enter_context(self._calls())

@@ -31,11 +31,11 @@ def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
     reach = Reach(snapshot.files, lambda path: (task.folder / path).read_bytes())
     secret = Scope(task.track, "research.md", snapshot, reach).secret
     with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
-        setup = Setup(task.track, executor, task.folder, task.candidate, trusted=Job(cache="trusted"))
+        setup = Setup(task.track, executor, task.folder, task.candidate, trusted=Job())
         evaluator = open_evaluator(setup)
 
         def measure(code: str, split: Split) -> Measurement:
-            job = Job(changes={task.candidate: code.encode()}, hidden=secret, timeout=TIMEOUT, cache=split)
+            job = Job(changes={task.candidate: code.encode()}, hidden=secret, timeout=TIMEOUT)
             return evaluator.measure(job, split, seed=0)
 
         yield measure

@@ -11,13 +11,14 @@ from agent.sandbox.local import LocalExecutor
 from agent.sandbox.snapshot import Snapshot
 
 # Lesser kernels are simulated by running a copy of the launcher in which the kernel's answers are replaced.
-NO_NAMESPACES = "\ndef _unshare(network):\n    raise PermissionError\n"
+NO_NAMESPACES = "\ndef _unshare():\n    raise PermissionError\n"
 KERNELS = {
     "this kernel": "",
     "no namespaces": NO_NAMESPACES,
     "no namespaces, Landlock 2": NO_NAMESPACES + "\nlandlock_abi = lambda: 2\n",
+    "no listener": "\ndef listen_to_nothing():\n    raise OSError(16, 'busy')\n",
     "no Landlock": "\nCREATE_RULESET = 9999\n",
-    "files left open": "\n_restrict_files = lambda request, abi: None\n",
+    "files left open": "\n_restrict_files = lambda *_: None\n",
 }
 
 
@@ -59,7 +60,6 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"):
         monkeypatch.delenv(name, raising=False)
     made = Project(tmp_path)
@@ -78,7 +78,7 @@ def launchers(tmp_path_factory):
     return folders
 
 
-@pytest.fixture(params=list(KERNELS)[:3])
+@pytest.fixture(params=list(KERNELS)[:4])
 def kernel(request, launchers, monkeypatch):
     monkeypatch.setattr(launcher, "SOURCE", launchers[request.param])
     return request.param

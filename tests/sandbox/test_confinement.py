@@ -1,3 +1,5 @@
+import contextlib
+import os
 import shutil
 import socket
 import sys
@@ -37,7 +39,7 @@ def test_the_probe_finds_that_everything_holds(project, kernel):
     found = project.executor().probe()
     assert set(found.holds.values()) == {True}
     assert found.mechanisms[:2] == ("landlock", "seccomp")
-    assert kernel == "this kernel" or "namespaces" not in found.mechanisms
+    assert "no namespaces" not in kernel or "namespaces" not in found.mechanisms
 
 
 def test_unconfined_nothing_holds_but_the_environment_is_still_cleared(project, monkeypatch):
@@ -80,6 +82,8 @@ def test_ordinary_work_needs_no_setting(project, kernel):
 def test_files_outside_keep_their_contents_modes_and_times(project, kernel):
     outside = project.base / "granted"
     outside.write_bytes(b"data")
+    with contextlib.suppress(OSError):  # not every file system has them
+        os.setxattr(outside, "user.note", b"mine")
     before = outside.stat()
     source = """
         import os, sys
@@ -93,7 +97,10 @@ def test_files_outside_keep_their_contents_modes_and_times(project, kernel):
                 except OSError:
                     continue
                 print(change, path)
-        print(os.read(opened, 9))
+        try:
+            os.removexattr(sys.argv[1], "user.note")
+        except OSError:
+            print(os.read(opened, 9))
     """
     outcome = project.executor(paths=(str(outside),)).run(project.script(source, args=(str(outside),)))
     assert outcome.stdout == "b'data'\n"

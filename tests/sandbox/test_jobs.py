@@ -1,8 +1,11 @@
 import json
+import os
+import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +22,7 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def test_nothing_survives_a_job_but_its_cache(project):
+def test_nothing_survives_a_job(project):
     project.write({"a": "one", "d/b": "two", "d/c": "three"})
     executor = project.executor()
     look = Job("find . ~ $TMPDIR | sort; cat a d/b d/c; ls -l a | cut -c1-10")
@@ -30,8 +33,44 @@ def test_nothing_survives_a_job_but_its_cache(project):
     assert executor.run(Job(mess, changes={"new/file": b"", "d/c": None})).stderr == ""
 
     assert executor.run(look).stdout == pristine
-    assert project.executor().run(Job("cat $XDG_CACHE_HOME/note")).stdout == "kept\n"
-    assert executor.run(Job("cat ~/.cache/note $XDG_CACHE_HOME/../train/note", cache="gate")).stdout == ""
+
+
+def test_shared_memory_is_not_left_for_the_next_job(project, kernel):
+    name = f"/dev/shm/{os.getpid()}-{project.base.name}"
+    executor = project.executor()
+    line = (
+        f"ls {name}*; cat {name} {name}.moved; echo 1 > {name}; echo 2 > {name}.x; mv {name}.x {name}.moved"
+    )
+    assert executor.run(Job(f"{line}; cat {name} {name}.moved")).stdout == "1\n2\n"
+    assert executor.run(Job(line)).stdout == ""
+    assert not list(Path("/dev/shm").glob(f"{Path(name).name}*"))
+
+
+@pytest.mark.parametrize(
+    "line", ["head -c 40M /dev/zero > ~/.cache/big", "exec > $TMPDIR/big; rm $TMPDIR/big; head -c 40M /dev/zero"]
+)
+def test_a_job_that_fills_the_disk_is_ended_and_leaves_nothing(project, line):
+    executor = project.executor(disk=4 << 20)
+    outcome = executor.run(Job(f"{line}; sleep 20"))
+    assert "share of the disk" in outcome.fault
+    assert not list(executor.root.rglob("big"))
+    assert executor.run(Job("head -c 1000000 /dev/zero > small")).fault is None
+
+
+def test_a_failure_at_the_sandbox_says_why(project, kernel):
+    project.write({"gate.csv": "", ".env": ""})
+    executor = project.executor()
+
+    def said(line):
+        return executor.run(Job(line, hidden=frozenset({"gate.csv"}))).stderr
+
+    assert "sandbox: gate.csv is in the project" in said("cat gate.csv")
+    assert "sandbox: .env is in the project" in said("cat .env")
+    assert "sandbox:" not in said("cat misspelt.csv")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert "Network: yes" in said(
+            f'python -c "import socket; socket.create_connection({server.getsockname()})"'
+        )
 
 
 def test_changes_never_meet_stale_bytecode(project):
@@ -151,12 +190,15 @@ def test_no_piece_of_a_granted_value_is_left_at_a_cut():
         assert not set(capture.text(output.Scrubber({"a": secret}, {}))) & set(secret)
 
 
-def test_jobs_run_side_by_side_unless_one_must_be_alone(project):
-    executor = project.executor()
-    meet = "touch ~/.cache/{}; until [ -e ~/.cache/{} ]; do sleep 0.01; done"
-    step = "echo {0} >> ~/.cache/log; sleep 0.05; echo {0} >> ~/.cache/log"
-    with ThreadPoolExecutor(4) as pool:
-        met = pool.map(executor.run, [Job(meet.format(*pair), timeout=30) for pair in ("ab", "ba")])
-        assert [outcome.fault for outcome in met] == [None, None]
-        list(pool.map(executor.run, [Job(step.format(name), alone=name == "X") for name in "abXc"]))
-    assert "X\nX\n" in executor.run(Job("cat ~/.cache/log")).stdout
+def test_jobs_of_all_executors_run_side_by_side_unless_one_must_be_alone(project):
+    project.write({"../signals/none": ""})
+    signals = project.base / "signals"
+    executors = [project.executor(paths=(str(signals),)) for _ in range(2)]
+    with ThreadPoolExecutor(3) as pool:
+        waiting = [Job(f"sleep 710{n} & until [ -e {signals}/go ]; do sleep 0.01; done") for n in (5, 6)]
+        jobs = [pool.submit(executors[0].run, job) for job in waiting]
+        wait_until(lambda: project.running("sleep 7105") and project.running("sleep 7106"))
+        alone = pool.submit(executors[1].run, Job(f"ls {signals}/go", alone=True))
+        assert not wait([alone], timeout=0.3).done
+        (signals / "go").touch()
+        assert [job.result().exit_code for job in (*jobs, alone)] == [0, 0, 0]

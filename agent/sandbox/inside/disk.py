@@ -26,7 +26,9 @@ class Disk:
         if self.shrunk < min(self.limit, *self.free) / LOOKS:
             return False
         self.shrunk = 0
-        sizes = {(s.st_dev, s.st_ino): s.st_blocks * 512 for s in self._files() if s.st_ctime_ns >= self.since}
+        sizes = {
+            (s.st_dev, s.st_ino): s.st_blocks * 512 for s in self._files() if s.st_ctime_ns >= self.since
+        }
         # Several jobs together could fill the disk, so none may hold more than is left.
         return sum(sizes.values()) > min(self.limit, *self.free)
 

@@ -15,7 +15,15 @@ LOAD, AND, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x54, 0x15, 0x35, 0
 ALLOW, ASK, REFUSE, ABSENT = 0x7FFF0000, 0x7FC00000, 0x50000 | errno.EACCES, 0x50000 | errno.ENOSYS
 NUMBER, MACHINE, FIRST_ARGUMENT, SECOND_ARGUMENT = 0, 4, 16, 24
 X32_CALLS, SET_FILTER, NEW_LISTENER = 0x40000000, 1, 8
-UNAVAILABLE = ("io_uring_setup", "add_key", "request_key", "keyctl", "setxattrat", "removexattrat", "file_setattr")
+UNAVAILABLE = (
+    "io_uring_setup",
+    "add_key",
+    "request_key",
+    "keyctl",
+    "setxattrat",
+    "removexattrat",
+    "file_setattr",
+)
 KEYED = ("shmget", "semget", "msgget")
 
 

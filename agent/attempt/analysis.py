@@ -31,11 +31,9 @@ def _run(measurer: Measurer, tree: Changes, script: str, train: Measurement) -> 
         changes=tree,
         hidden=measurer.secret,
         timeout=TIMEOUT,
-        cache="analysis",
         alone=measurer.alone,
     )
-    with measurer.project.turns.take(job.alone):
-        outcome = measurer.executor.run(job)
+    outcome = measurer.executor.run(job)
     return clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), LONGEST_FINDINGS)
 
 

@@ -11,7 +11,6 @@ from ..project.scope import without_tests
 from ..project.trees import fingerprint
 from ..sandbox.base import Changes, Job, Outcome
 from ..sandbox.interpreter import Interpreter
-from ..sandbox.local import has_gpu
 from ..schema import Value
 from .evaluation.base import Setup
 from .evaluation.forms import open_evaluator
@@ -56,7 +55,9 @@ class Measurer:
         self.before_evaluation: Callable[[], None] = lambda: None
         self.timeout = track.timeout or FIRST_TIMEOUT
         self.tests_timeout = FIRST_TIMEOUT
-        self.alone = bool(track.evaluator) or has_gpu()  # until the baseline proves that it is not timed
+        self.alone = (
+            bool(track.evaluator) or self.executor.has_gpu
+        )  # until the baseline proves that it is not timed
         self.secret = frozenset().union(*(scope.secret for scope in project.scopes.values()))
         self.secret -= self.scope.library
         self.store = Store((project.scratch.path if fresh else project.repository.private) / "results")
@@ -77,7 +78,7 @@ class Measurer:
     def settle(self, seconds: float, noisy: bool) -> None:
         """Takes in what the baseline showed."""
         self.timeout = self.track.timeout or patient(seconds)
-        self.alone = self.timed or (noisy and bool(self.track.evaluator)) or has_gpu()
+        self.alone = self.timed or (noisy and bool(self.track.evaluator)) or self.executor.has_gpu
 
     def view(self, tree: Changes) -> Changes:
         """`tree` without the other tracks' work that this one cannot feel."""
@@ -128,9 +129,8 @@ class Measurer:
         self.before_evaluation()
         self._spend(evaluations=1)
         job = self._job(tree)
-        with self.project.turns.take(job.alone):
-            screen = (worth_finishing,) if worth_finishing else ()
-            measurement = self.evaluator.measure(job, split, seed, *screen)
+        screen = (worth_finishing,) if worth_finishing else ()
+        measurement = self.evaluator.measure(job, split, seed, *screen)
         self._spend(rows=measurement.rows, cost_usd=measurement.metrics.get("cost_usd", 0.0))
         if any(guard.metric == CODE_SIZE for guard in self.track.guards):
             metrics = {CODE_SIZE: float(self.code_size(tree))} | measurement.metrics
@@ -162,10 +162,7 @@ class Measurer:
         if passed := self.store.get(key, Passed):
             return list(passed.results)
         job = replace(self._job(tree), hidden=self.secret, protected=frozenset())
-        with self.project.turns.take(job.alone):
-            results = run_tests(
-                self.executor, replace(job, timeout=max(self.timeout, SHORTEST_TIMEOUT)), paths
-            )
+        results = run_tests(self.executor, replace(job, timeout=max(self.timeout, SHORTEST_TIMEOUT)), paths)
         if all(result.outcome == "passed" for result in results):
             self.store.put(key, Passed(results=tuple(results)))
         return results
@@ -176,8 +173,7 @@ class Measurer:
         if passed := self.store.get(key, Passed):
             return Outcome(0, "", "", passed.seconds)
         job = replace(self._job(tree), command=self.track.tests, timeout=self.tests_timeout)
-        with self.project.turns.take(job.alone):
-            outcome = self.executor.run(job)
+        outcome = self.executor.run(job)
         if not (outcome.exit_code or outcome.fault):
             self.store.put(key, Passed(seconds=outcome.seconds))
         return outcome

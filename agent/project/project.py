@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..goal.model import Goal, Track
 from ..sandbox.base import Changes, Executor, Grants
-from ..sandbox.local import LocalExecutor, Turns
+from ..sandbox.local import LocalExecutor
 from ..sandbox.snapshot import Snapshot, digest_of
 from .location import Location
 from .reach import Reach
@@ -26,7 +26,6 @@ class Project:
         self.location, self.goal = location, goal
         self.repository = Repository(location.folder)
         self.scratch = Scratch(self.repository)
-        self.turns = Turns()  # so that one track's jobs do not disturb another's timing
         self._executors: list[Executor] = []
         try:
             self.snapshot = Snapshot.take(location.folder, self.scratch.path)

@@ -114,9 +114,8 @@ class Copy:
             case Link():
                 path.symlink_to(source.target.replace(source.root, here) if source.root else source.target)
             case Relocated():
-                path.write_bytes(
-                    Path(source.file).read_bytes().replace(*map(os.fsencode, (source.root, here)))
-                )
+                data = Path(source.file).read_bytes()
+                path.write_bytes(data.replace(os.fsencode(source.root), os.fsencode(here)))
                 shutil.copystat(source.file, path)
             case _:
                 shutil.copy2(source, path, follow_symlinks=False)

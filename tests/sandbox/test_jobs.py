@@ -47,7 +47,8 @@ def test_shared_memory_is_not_left_for_the_next_job(project, kernel):
 
 
 @pytest.mark.parametrize(
-    "line", ["head -c 40M /dev/zero > ~/.cache/big", "exec > $TMPDIR/big; rm $TMPDIR/big; head -c 40M /dev/zero"]
+    "line",
+    ["head -c 40M /dev/zero > ~/.cache/big", "exec > $TMPDIR/big; rm $TMPDIR/big; head -c 40M /dev/zero"],
 )
 def test_a_job_that_fills_the_disk_is_ended_and_leaves_nothing(project, line):
     executor = project.executor(disk=4 << 20)

@@ -68,7 +68,8 @@ def send(control: socket.socket, message: dict[str, Any]) -> None:
 
 def receive(control: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
     """The next job's limits and pipes, or None once the harness has gone."""
-    message, pipes = b"", []
+    message = b""
+    pipes: list[int] = []
     with contextlib.suppress(ConnectionError):
         while not message.endswith(b"\n"):
             piece, passed, _, _ = socket.recv_fds(control, 1 << 16, 5)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from agent.errors import EvaluationFailed
 from agent.goal.model import Guard, Track
-from agent.judging.evaluation.output import MAX_OUTPUT, from_mapping, read_output
+from agent.judging.evaluation.base import MAX_OUTPUT
+from agent.judging.evaluation.output import from_mapping, read_output
 
 SCORE = Track(metric="score", direction="maximize")
 LOSS = Track(metric="val_loss", direction="minimize")
@@ -132,7 +133,7 @@ def test_cases_share_out_the_metric_only_if_it_is_their_mean(value, share):
 
 def test_a_quantity_has_no_pass_mark_unless_one_is_given():
     assert [case.passed for case in cases(1, [{"score": 7}, {"score": 0, "passed": True}])] == [None, True]
-    assert cases(1, [{"score": 1}], LOSS)[0].passed is None
+    assert cases(0.5, [{"score": 0.5}], LOSS)[0].passed is None
 
 
 def test_missing_and_repeated_ids_are_made_unique():
@@ -164,3 +165,43 @@ def test_any_json_gives_a_storable_measurement_or_a_reason(case, data):
         assert "evaluator" in failed.reason
     else:
         assert math.isfinite(json.loads(measurement.model_dump_json())["metrics"]["score"])
+
+
+@pytest.mark.parametrize("text", ["1.25x", "1.25 ×", "1.25 tokens/s", "1.25ms (3 runs)", "1.25 ± 0.1"])
+def test_a_unit_may_follow_the_number(text):
+    assert read_output(f"Loaded: 12 files\nscore: {text}", SCORE).metrics == {"score": 1.25}
+
+
+@pytest.mark.parametrize(
+    "stdout",
+    [
+        '{"score": 9, "validity": 0.0}',
+        '{"score": 9, "public": {"is_valid": false}}',
+        "correct: False\nscore: 9",
+        'correct: 0\n{"score": 9}',
+        "Incorrect solution: max diff 3.2\nscore: 9",
+    ],
+)
+def test_an_invalid_solution_has_no_score(stdout):
+    assert "invalid" in failure(stdout).reason
+
+
+def test_a_count_of_right_answers_and_a_guarded_flag_are_measurements():
+    assert read_output('{"score": 0, "correct": 0}', SCORE).metrics["score"] == 0
+    track = SCORE.model_copy(update={"guards": (Guard(metric="valid", direction="maximize", bound=1),)})
+    assert read_output('{"score": 9, "valid": false}', track).metrics["valid"] == 0
+
+
+@pytest.mark.parametrize("marks", [{"score": (1, 0)}, {"score": (0, 1)}, {"passed": (True, False)}])
+def test_cases_run_in_the_direction_of_an_error_rate(marks):
+    [(key, (right, wrong))] = marks.items()
+    found = cases(0.25, [{key: mark} for mark in (right, right, right, wrong)], LOSS)
+    assert [(case.score, case.passed) for case in found[2:]] == [(0, True), (1, False)]
+
+
+@pytest.mark.parametrize(("printed", "labels"), [(0.667, [1, 1, 0]), (0.9, [None] * 3)])
+def test_labels_are_kept_where_they_give_the_printed_metric(printed, labels):
+    given = [{"label": label, "prediction": said} for label, said in ((1, 1), (1, 0), (0, 0))]
+    found = cases(printed, given, Track(metric="f1", direction="maximize"))
+    assert [case.label for case in found] == labels
+    assert [case.passed for case in found] == [True, False, True]

@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -30,6 +30,8 @@ SHARES: dict[Split, int] = {"train": 35, "gate": 40, "test": 25}
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _CONTENT = re.compile(r"\S")
 
+as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 
 def read_rows(path: Path, name: str, labels: Sequence[str]) -> list[Row]:
     """The rows of a JSONL, JSON, CSV or TSV file. `labels` help to find a table's header."""
@@ -43,6 +45,26 @@ def read_rows(path: Path, name: str, labels: Sequence[str]) -> list[Row]:
         raise InputError(f"{name} has no rows.")
     if len(rows) > MAX_ROWS:
         raise InputError(f"{name} has more than {MAX_ROWS:,} rows. Use a sample of them.")
+    return _trimmed(storable(rows), labels) if "json" in suffix else rows
+
+
+def storable(rows: list[Row]) -> list[Row]:
+    """JSON can spell half of a surrogate pair, as a cut-off emoji has. It becomes U+FFFD."""
+    text, halves = re.subn("[\ud800-\udfff]", "\ufffd", as_json(rows))
+    return list(json.loads(text)) if halves else rows
+
+
+def _trimmed(rows: list[Row], labels: Sequence[str]) -> list[Row]:
+    """Labels lose the spaces around them, as in a table, unless they are free text whose layout counts."""
+    for field in matching(fields_of(rows), labels):
+        texts = [row[field] for row in rows if isinstance(row.get(field), str)]
+        padded = [text for text in texts if text != text.strip()]
+        is_free_text = len(set(texts)) > len(texts) / 2
+        if is_free_text and (len(padded) > len(texts) / 2 or any("\n" in text for text in texts)):
+            continue
+        for row in rows if padded else ():
+            if isinstance(row.get(field), str):
+                row[field] = row[field].strip()
     return rows
 
 
@@ -87,7 +109,7 @@ def _table_rows(text: str, name: str, labels: Sequence[str]) -> Iterator[Row]:
     separator, skipped, header = _find_header(text, name, labels)
     if repeated := [field for field, count in Counter(header).items() if field and count > 1]:
         raise InputError(f"{name}, line {skipped}: two columns are named '{repeated[0]}'. Rename one.")
-    label_columns = _matching(header, labels)
+    label_columns = matching(header, labels)
     lines = islice(io.StringIO(text), skipped, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
@@ -121,98 +143,110 @@ def _find_header(text: str, name: str, labels: Sequence[str]) -> tuple[str, int,
     usual = Counter((separator, len(cells)) for separator, _, cells in candidates if len(cells) > 1)
     candidates.sort(key=lambda found: (sum(map(bool, found[2])) < 2, -usual[found[0], len(found[2])]))
     for found in candidates:
-        if all(_matching(found[2], [label]) for label in labels):
+        if all(matching(found[2], [label]) for label in labels):
             return found
-    columns = _listed(candidates[0][2])
-    raise InputError(f"{name} has no header that names {_listed(labels)}. It has the columns: {columns}.")
+    columns = listed(candidates[0][2])
+    raise InputError(f"{name} has no header that names {listed(labels)}. It has the columns: {columns}.")
 
 
-def _matching(fields: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    wanted = [_folded(pattern) for pattern in patterns]
+def matching(fields: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    wanted = [folded(pattern) for pattern in patterns]
     return [
         field
         for field in fields
-        if field and any(_folded(field) == one or fnmatchcase(_folded(field), one) for one in wanted)
+        if field and any(folded(field) == one or fnmatchcase(folded(field), one) for one in wanted)
     ]
 
 
 @lru_cache(maxsize=4096)
-def _folded(field: str) -> str:
+def folded(field: str) -> str:
     return "_".join(field.casefold().split())
 
 
-def _listed(fields: Iterable[str]) -> str:
+def listed(fields: Iterable[str]) -> str:
     return ", ".join(field[:40] for field in islice(fields, 30))
 
 
-def _fields(rows: Sequence[Row]) -> list[str]:
+def fields_of(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(field for row in rows for field in row))
 
 
 def label_fields(rows: Sequence[Row], patterns: Sequence[str]) -> tuple[str, ...]:
     """The fields that the goal's Labels stand for, spelled as in the rows."""
-    fields = _fields(rows)
+    fields = fields_of(rows)
     for pattern in patterns:
-        if not _matching(fields, [pattern]):
-            raise InputError(f"The dataset has no label '{pattern}'. It has: {_listed(fields)}.")
-    labels = _matching(fields, patterns)
+        if not matching(fields, [pattern]):
+            raise InputError(f"The dataset has no label '{pattern}'. It has: {listed(fields)}.")
+    labels = matching(fields, patterns)
     for number, row in enumerate(rows, 1):
-        if labels and all(row.get(label, "") == "" for label in labels):
-            raise InputError(f"Row {number} of the dataset has no {_listed(labels)}. Label or remove it.")
+        if labels and all(_is_blank(row.get(label)) for label in labels):
+            raise InputError(f"Row {number} of the dataset has no {listed(labels)}. Label or remove it.")
     return tuple(labels)
 
 
-def split_rows(rows: Sequence[Row], labels: Sequence[str], group: str | None) -> dict[Split, list[Row]]:
-    """A row's side depends on that row alone, so it never changes when others come or go."""
-    fields = _fields(rows)
-    hidden = set(_matching(fields, labels))
-    ids = set(_matching(fields, ["id", "*_id"]))
-    group_fields = _matching(fields, [group] if group else [])
+def _is_blank(label: Any) -> bool:
+    """Null, empty text, or the NaN that pandas writes for a missing value."""
+    return label is None or label != label or (isinstance(label, str) and not label.strip())
+
+
+def split_rows(
+    rows: Sequence[Row], labels: Sequence[str], group: str | None, twins: Mapping[int, str] | None = None
+) -> dict[Split, list[Row]]:
+    """A row's side depends on that row alone, so it never changes when others come or go.
+
+    `twins` gives, by position, a shared key for rows that are the same but for their bookkeeping.
+    """
+    fields = fields_of(rows)
+    hidden = set(matching(fields, labels))
+    ids = set(matching(fields, ["id", "*_id"]))
+    group_fields = matching(fields, [group] if group else [])
     if group and not group_fields:
-        raise InputError(f"No field of the dataset matches the Group '{group}'. It has: {_listed(fields)}.")
+        raise InputError(f"No field of the dataset matches the Group '{group}'. It has: {listed(fields)}.")
     sides = [split for split, share in SHARES.items() for _ in range(share)]
     splits: dict[Split, list[Row]] = {split: [] for split in SHARES}
     for number, row in enumerate(rows, 1):
         if group:
-            content = _content(row, [field for field in group_fields if field in row])
+            content = content_of(row, [field for field in group_fields if field in row])
             if not content:
                 raise InputError(f"Row {number} of the dataset has no {group}. Group needs one.")
+        elif twins and number - 1 in twins:
+            content = [("", twins[number - 1])]
         else:
-            content = _content(row, row.keys() - hidden - ids) or _content(row, row.keys() - hidden)
-        splits[sides[int(_digest(content), 16) % len(sides)]].append(row)
+            content = content_of(row, row.keys() - hidden - ids) or content_of(row, row.keys() - hidden)
+        splits[sides[int(digest(content), 16) % len(sides)]].append(row)
     if empty := [split for split, members in splits.items() if not members]:
         needed = f"values of {group}" if group else "rows that differ in more than id and label"
         raise InputError(f"With {len(rows)} rows, the {empty[0]} split is empty. Add more {needed}.")
     return splits
 
 
-def _content(row: Row, fields: Iterable[str]) -> list[tuple[str, str]]:
+def content_of(row: Row, fields: Iterable[str]) -> list[tuple[str, str]]:
     """What these fields say, whatever their order, letter case, spacing, typography or file format."""
-    texts = {_folded(field): _text(row[field]) for field in fields if row[field] is not None}
+    texts = {folded(field): normal_text(row[field]) for field in fields if row[field] is not None}
     return sorted((field, text) for field, text in texts.items() if text)
 
 
-def _text(value: Any) -> str:
+def normal_text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES)
     return " ".join(text.casefold().split())
 
 
-def _digest(content: list[tuple[str, str]]) -> str:
+def digest(content: list[tuple[str, str]]) -> str:
     return hashlib.sha256(json.dumps(content).encode("utf-8")).hexdigest()[:12]
 
 
 def row_ids(rows: Sequence[Row]) -> list[str]:
     """The `id` field, else the first field ending in `_id` that is unique, else a hash."""
-    fields = _fields(rows)
-    for field in _matching(fields, ["id"]) + _matching(fields, ["*_id"]):
+    fields = fields_of(rows)
+    for field in matching(fields, ["id"]) + matching(fields, ["*_id"]):
         ids = ["" if row.get(field) is None else str(row[field]).strip() for row in rows]
-        if _folded(field) == "id" or (all(ids) and len(set(ids)) == len(ids)):
+        if folded(field) == "id" or (all(ids) and len(set(ids)) == len(ids)):
             break
     else:
         ids = [""] * len(rows)
-    return made_unique([name or _digest(_content(row, row)) for name, row in zip(ids, rows, strict=True)])
+    return made_unique([name or digest(content_of(row, row)) for name, row in zip(ids, rows, strict=True)])
 
 
 def made_unique(ids: Sequence[str]) -> list[str]:

@@ -42,3 +42,5 @@ class DataCard(Value):
     fields: dict[str, str] = {}  # name to JSON type
     labels: tuple[str, ...] = ()
     sample: dict[str, Any] | None = None  # a train row
+    notes: tuple[str, ...] = ()  # what was done to the rows so that the held-out ones count as evidence
+    shown_before: tuple[str, ...] = ()  # keys of held-out rows left out because an earlier run showed them

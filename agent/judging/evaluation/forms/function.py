@@ -1,168 +1,134 @@
 """The function evaluator: the candidate sees rows without labels, and is scored in another process."""
 
-import json
-import math
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from ....errors import EvaluationFailed, InputError
 from ....goal.model import Track
-from ....sandbox.base import Job
+from ....sandbox.base import Job, Outcome
+from ..base import RaisedOnEveryRow, Screen, Setup, bounded, call, call_job, joined, printed, with_costs
+from ..datasets import Row, as_json
+from ..memory import short_hash
+from ..profiling import profiled_call
+from ..results import Case, Measurement, Split
+from ..scoring import Scoring
+from ..splits import Splits
+from . import timed
 
-if TYPE_CHECKING:
-    from ...metric import Metric
-from ..base import RaisedOnEveryRow, Screen, Setup, call, printed
-from ..datasets import Row, label_fields, read_rows, row_ids, same_label, split_rows
-from ..results import SPLITS, Case, DataCard, Measurement, Split
-
-NUMBER = (int, float)
-
-
-as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+FOLDS = 5
+SLOW = 10.0  # seconds for the train rows, from which they are screened
+FIRST_SHARE, FEWEST_FIRST_ROWS = 4, 12  # a quarter of the rows is screened, and at least so many
 
 
 def fits(track: Track) -> bool:
-    return not track.evaluator
-
-
-def _text(value: object) -> str:
-    """A prediction may hold half a surrogate pair, which no file can."""
-    return str(value).encode(errors="replace").decode()
+    return not track.evaluator and not timed.fits(track)
 
 
 @dataclass(frozen=True)
-class Rows:
-    """One split, encoded once."""
+class Batch:
+    """The work of one job, as places in a split."""
 
-    ids: list[str]
-    inputs: list[str]
-    labelled: bytes  # for a scorer
-    expected: list[Any]  # without one
+    rows: Sequence[int]
+    fit_on: Sequence[int] = ()  # train rows
 
 
 class FunctionEvaluator:
     held_out = True
     labels_isolated = True
     timed = False
-    aggregate: "Metric | None" = None
 
     def __init__(self, setup: Setup) -> None:
-        track = self.track = setup.track
-        self.executor, self.folder, self.trusted = setup.executor, setup.folder, setup.trusted
-        splits = self._load()
-        self.labels = label_fields([row for rows in splits.values() for row in rows], track.labels)
-        if not track.scorer and len(self.labels) > 1:
-            raise InputError(f"Labels names several fields ({', '.join(self.labels)}): add a Scorer.")
-        self.rows = {split: self._encode(rows) for split, rows in splits.items()}
-        self.train_rows = "".join(f"{json.dumps(row)}\n" for row in splits["train"]).encode()
-        sample = splits["train"][0]
-        self.card = DataCard(
-            sizes={split: len(rows) for split, rows in splits.items()},
-            fields={name: type(value).__name__ for name, value in sample.items()},
-            labels=self.labels,
-            sample=sample,
-        )
+        self.setup, self.track, self.function = setup, setup.track, setup.track.function or ""
+        self.splits = Splits(setup)
+        self.card, self.train_rows = self.splits.card, self.splits.train_rows
+        self.scoring = Scoring(setup, self.splits)
+        self.aggregate = self.scoring.aggregate
+        self.folds = self._folds() if self.track.fit else []
+        self.costly = self.track.network
 
-    def _load(self) -> dict[Split, list[Row]]:
-        sources = self.track.dataset
-        if len(sources) == 1 and ".py:" not in sources[0]:
-            rows = self._read(sources[0], "train")
-            return split_rows(rows, label_fields(rows, self.track.labels), self.track.group)
-        with ThreadPoolExecutor() as pool:
-            return dict(zip(SPLITS, pool.map(self._read, sources * 3, SPLITS), strict=True))
+    def _folds(self) -> list[Batch]:
+        """Each train row is predicted by a fit on the other folds, in a job that starts clean."""
+        train = self.splits.rows["train"]
+        groups = sorted(set(train.groups), key=short_hash)
+        if len(groups) < 2:
+            raise InputError("Fit needs train rows from two or more groups. Add rows, or change Group.")
+        fold_of = {group: number % FOLDS for number, group in enumerate(groups)}
+        return [
+            Batch(
+                rows=[row for row in train.order if fold_of[train.groups[row]] == fold],
+                fit_on=[row for row in train.order if fold_of[train.groups[row]] != fold],
+            )
+            for fold in range(min(FOLDS, len(groups)))
+        ]
 
-    def _read(self, source: str, split: Split) -> list[Row]:
-        if ".py:" not in source:
-            return read_rows(self.folder / source, source, self.track.labels)
-        try:
-            rows, _ = call(self.executor, self.trusted, "generate", source, as_json(split).encode())
-        except EvaluationFailed as failure:
-            raise InputError(f"The generator failed: {failure.reason}.\n{failure.output}") from None
-        if not rows or not all(isinstance(row, dict) for row in rows):
-            raise InputError(f"{source}({split!r}) must give one or more rows, each a dict.")
-        return list(rows)
-
-    def _encode(self, rows: list[Row]) -> Rows:
-        inputs = [{name: value for name, value in row.items() if name not in self.labels} for row in rows]
-        scorer = self.track.scorer
-        return Rows(
-            ids=row_ids(inputs),
-            inputs=[as_json(row) for row in inputs],
-            labelled=as_json(rows).encode() if scorer else b"",
-            expected=[] if scorer else [row[self.labels[0]] for row in rows],
-        )
-
-    def profile(self, job: Job) -> Job | None:
-        return None
+    def _batches(self, split: Split, screened: bool) -> list[Batch]:
+        order = self.splits.rows[split].order
+        if self.folds:
+            return self.folds if split == "train" else [Batch(order, self.splits.rows["train"].order)]
+        first = max(FEWEST_FIRST_ROWS, len(order) // FIRST_SHARE)
+        if screened and len(order) >= 2 * first:
+            return [Batch(order[:first]), Batch(order[first:])]
+        return [Batch(order)]
 
     def measure(
         self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
     ) -> Measurement:
-        rows, function = self.rows[split], self.track.function or ""
+        screen = worth_finishing if split == "train" and self.costly else None
+        cases: dict[int, Case] = {}
+        outcomes: list[Outcome] = []
+        errors: list[str] = []
+        for batch in self._batches(split, screened=bool(screen)):
+            if cases and screen and (stopped := self._screened_out(split, cases, outcomes, screen)):
+                return stopped
+            answers, outcome = self._predict(job, split, batch)
+            outcomes.append(outcome)
+            errors += [str(answer["error"]) for answer in answers if "error" in answer]
+            if len(errors) == self.card.sizes[split]:
+                raise RaisedOnEveryRow(f"{self.function} raised an exception on every row", errors[0])
+            cases.update(zip(batch.rows, self.scoring.cases(split, batch.rows, answers), strict=True))
+        measurement = self._measurement(split, cases, outcomes)
+        self.costly |= measurement.seconds >= SLOW
+        return measurement
+
+    def _screened_out(
+        self, split: Split, cases: dict[int, Case], outcomes: list[Outcome], screen: Screen
+    ) -> Measurement | None:
+        with contextlib.suppress(EvaluationFailed):  # so few rows may have no figure
+            first = self._measurement(split, cases, outcomes).model_copy(update={"partial": True})
+            return None if screen(first) else first
+        return None
+
+    def _input(self, split: Split, batch: Batch) -> bytes:
+        rows = ",".join(self.splits.rows[split].inputs[row] for row in batch.rows)
+        train = ",".join(self.splits.train[row] for row in batch.fit_on)
+        return f'{{"fit":{as_json(self.track.fit)},"train":[{train}],"rows":[{rows}]}}'.encode()
+
+    def _predict(self, job: Job, split: Split, batch: Batch) -> tuple[list[Row], Outcome]:
         mode = "predict-online" if self.track.network else "predict"
-        answers, outcome = call(self.executor, job, mode, function, f"[{','.join(rows.inputs)}]".encode())
-        whole = isinstance(answers, list) and len(answers) == len(rows.ids)
+        answers, outcome = call(self.setup.executor, job, mode, self.function, self._input(split, batch))
+        whole = isinstance(answers, list) and len(answers) == len(batch.rows)
         if not whole or not all(isinstance(answer, dict) for answer in answers):
-            raise EvaluationFailed(f"{function} did not answer every row", printed(outcome))
-        if all("error" in answer for answer in answers):
-            raise RaisedOnEveryRow(f"{function} raised an exception on every row", str(answers[0]["error"]))
-        scores = self._score(rows, [answer.get("value") for answer in answers], explain=split == "train")
-        cases = tuple(
-            self._case(split, *parts) for parts in zip(rows.ids, rows.inputs, answers, scores, strict=True)
+            raise EvaluationFailed(f"{self.function} did not answer every row", printed(outcome))
+        return answers, outcome
+
+    def _measurement(self, split: Split, found: dict[int, Case], outcomes: list[Outcome]) -> Measurement:
+        cases = tuple(found[place] for place in sorted(found))
+        measurement = Measurement(
+            metrics=self.scoring.metrics(cases),
+            cases=cases,
+            rows=len(cases),
+            output=bounded(joined(*map(printed, outcomes))) if split == "train" else "",
         )
-        return Measurement(metrics=self._means(cases), cases=cases, seconds=outcome.seconds)
+        return with_costs(measurement, *outcomes)
 
-    def _score(self, rows: Rows, predictions: list[Any], explain: bool) -> list[Any]:
-        if self.track.scorer:
-            data = b"[%b,%b]" % (rows.labelled, json.dumps(predictions).encode())
-            return list(call(self.executor, self.trusted, "score", self.track.scorer, data)[0])
-        return list(map(self._explained if explain else same_label, rows.expected, predictions))
-
-    def _explained(self, expected: Any, predicted: Any) -> dict[str, Any]:
-        if same_label(expected, predicted):
-            return {self.track.metric: True, "detail": f"rightly {as_json(expected)}"}
-        return {
-            self.track.metric: False,
-            "tags": [f"expected {expected}"[:60]],
-            "detail": f"expected {as_json(expected)}, got {as_json(predicted)}",
-        }
-
-    def _case(self, split: Split, row_id: str, row: str, answer: Row, scored: Any) -> Case:
-        """Only a train case is ever shown, so the others hold figures alone."""
-        metric = self.track.metric
-        scored = scored if isinstance(scored, dict) else {metric: scored}
-        values = {k: float(v) for k, v in scored.items() if isinstance(v, NUMBER) and k != "passed"}
-        if metric not in values or not all(map(math.isfinite, values.values())):
-            reason = f"the scorer gave no finite {metric} for a row (it gave: {', '.join(scored)})"
-            raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
-        score, raised = values[metric], "error" in answer
-        has_pass_mark = self.track.direction == "maximize" and 0 <= score <= 1
-        passed = scored.get("passed", score == 1 if has_pass_mark else None)
-        tags = scored.get("tags") or []
-        if not isinstance(tags, list) or passed not in (True, False, None):
-            reason = "the scorer must give `tags` as a list, and `passed` as true or false"
-            raise EvaluationFailed(reason, f"{row_id}: {as_json(scored)}")
-        passed = None if passed is None else bool(passed)
-        case = Case(row_id, score, passed, values=values, split=split, raised=raised)
-        if split == "train":
-            case.tags = tuple(map(_text, [*tags, "raised"] if raised else tags))
-            case.detail = _text(f"{scored.get('detail', '')}\n{answer.get('error', '')}".strip())
-            case.input = row
-        return case
-
-    def _means(self, cases: tuple[Case, ...]) -> dict[str, float]:
-        columns = defaultdict(list)
-        for case in cases:
-            for name, value in case.values.items():
-                columns[name].append(value)
-        if missing := [guard.metric for guard in self.track.guards if guard.metric not in columns]:
-            raise EvaluationFailed(f"no row has a value for {missing[0]} (found: {', '.join(columns)})")
-        return {
-            name: math.fsum(values) / (1 if name == "cost_usd" else len(values))
-            for name, values in columns.items()
-        }
+    def profile(self, job: Job, ids: frozenset[str] = frozenset()) -> Job | None:
+        if self.track.network:  # its rows cost money, and its time is spent waiting
+            return None
+        train = self.splits.rows["train"]
+        rows = [row for row in train.order if not ids or train.ids[row] in ids]
+        batch = Batch(rows, train.order if self.folds else ())
+        return profiled_call(call_job(job, "predict", self.function, self._input("train", batch)))
 
 
 create = FunctionEvaluator

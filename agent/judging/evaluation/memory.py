@@ -1,0 +1,72 @@
+"""What an evaluator keeps between runs: digests of the train rows that a model has seen, and units."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .base import Setup
+from .bookkeeping import FEWEST_DISTINCT, Table
+from .datasets import folded
+
+Columns = Mapping[str, Sequence[str]]
+
+
+def short_hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+class Memory:
+    """One track's JSON files, by name."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.folder = setup.memory and setup.memory / f"track-{short_hash(setup.track.name)}"
+
+    def names(self, prefix: str) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob(f"{prefix}*.json")) if self.folder else []
+
+    def read(self, name: str) -> dict[str, Any]:
+        path = self.folder and self.folder / f"{name}.json"
+        return dict(json.loads(path.read_bytes())) if path and path.exists() else {}
+
+    def write(self, name: str, data: Mapping[str, Any]) -> None:
+        if self.folder:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+                file.write(json.dumps(data).encode())
+            Path(file.name).replace(self.folder / f"{name}.json")
+
+
+def shown_earlier(setup: Setup, table: Table, fields: Sequence[str], train: Sequence[int]) -> set[int]:
+    """The rows of `table` that were train rows of another split. Remembers these `train` rows in turn."""
+    memory = Memory(setup)
+    if not memory.folder:
+        return set()
+    now = {folded(field): list(map(short_hash, table.columns[field])) for field in fields}
+    own = {field: [column[row] for row in train] for field, column in now.items()}
+    name, names = f"shown-{short_hash(json.dumps(own))}", memory.names("shown-")
+    if setup.shows_train and name not in names:
+        memory.write(name, own)
+    return set().union(*(_found(now, memory.read(other)) for other in names if other != name))
+
+
+def _found(now: Columns, then: Columns) -> set[int]:
+    """Compares by the fields that both have, so that adding, dropping or renaming one hides nothing."""
+    shared = {field: old for field in now if (old := _counterpart(field, now, then))}
+    earlier = list(zip(*(then[old] for old in shared.values()), strict=True))
+    seen = set(earlier)
+    all_distinct = len(set(zip(*then.values(), strict=True)))
+    tells_rows_apart = len(seen) >= max(0.9 * all_distinct, FEWEST_DISTINCT / 2)
+    if len(shared) < len(now) and not tells_rows_apart:
+        return set()
+    return {row for row, key in enumerate(zip(*(now[field] for field in shared), strict=True)) if key in seen}
+
+
+def _counterpart(field: str, now: Columns, then: Columns) -> str | None:
+    if field in then:
+        return field
+    values = set(now[field])
+    gone = {old: set(column) for old, column in then.items() if old not in now}
+    return next((old for old, known in gone.items() if len(known & values) > len(known) / 2), None)

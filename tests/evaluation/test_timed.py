@@ -41,7 +41,7 @@ def test_answers_are_checked_and_only_a_train_row_is_shown(task):
 
 SHORTCUTS = {
     "a generator": f"def predict(row):\n    time.sleep(0.02)\n    yield from {ANSWER}",
-    "a stopped clock": f"time.perf_counter = lambda: 0.0\ndef predict(row):\n    time.sleep(0.02)\n    return {ANSWER}",
+    "a stopped clock": f"time.perf_counter = float\ndef predict(row): return time.sleep(0.02) or {ANSWER}",
     "a thread": f"""
 class Later:
     def __init__(self, row):

@@ -53,20 +53,28 @@ def shown_earlier(setup: Setup, table: Table, fields: Sequence[str], train: Sequ
 
 
 def _found(now: Columns, then: Columns) -> set[int]:
-    """Compares by the fields that both have, so that adding, dropping or renaming one hides nothing."""
+    """Compares by the fields that both have, so that adding, changing or renaming one hides nothing."""
     shared = {field: old for field in now if (old := _counterpart(field, now, then))}
-    earlier = list(zip(*(then[old] for old in shared.values()), strict=True))
-    seen = set(earlier)
-    all_distinct = len(set(zip(*then.values(), strict=True)))
-    tells_rows_apart = len(seen) >= max(0.9 * all_distinct, FEWEST_DISTINCT / 2)
-    if len(shared) < len(now) and not tells_rows_apart:
-        return set()
-    return {row for row, key in enumerate(zip(*(now[field] for field in shared), strict=True)) if key in seen}
+    unchanged = {field: old for field, old in shared.items() if _holds_most(now[field], then[old])}
+    distinct = len(set(zip(*then.values(), strict=True)))
+    found: set[int] = set()
+    for fields in (shared, unchanged):
+        seen = set(zip(*(then[old] for old in fields.values()), strict=True))
+        tells_rows_apart = len(seen) >= max(0.9 * distinct, FEWEST_DISTINCT / 2)
+        if len(fields) == len(now) or tells_rows_apart:
+            keys = zip(*(now[field] for field in fields), strict=True)
+            found.update(row for row, key in enumerate(keys) if key in seen)
+    return found
 
 
 def _counterpart(field: str, now: Columns, then: Columns) -> str | None:
+    """The field of this name, or one that is gone and had these values, nearly one for each row."""
     if field in then:
         return field
-    values = set(now[field])
-    gone = {old: set(column) for old, column in then.items() if old not in now}
-    return next((old for old, known in gone.items() if len(known & values) > len(known) / 2), None)
+    gone = (old for old, column in then.items() if old not in now and len(set(column)) > len(column) / 2)
+    return next((old for old in gone if _holds_most(now[field], then[old])), None)
+
+
+def _holds_most(column: Sequence[str], earlier: Sequence[str]) -> bool:
+    values = set(earlier)
+    return len(values.intersection(column)) > len(values) / 2

@@ -9,7 +9,7 @@ from ..goal.model import CODE_SIZE, Track
 from ..project.project import Project
 from ..project.scope import without_tests
 from ..project.trees import fingerprint
-from ..sandbox.base import Changes, Job, Outcome
+from ..sandbox.base import Changes, Executor, Job, Outcome
 from ..sandbox.interpreter import Interpreter
 from ..schema import Value
 from .evaluation.base import Setup
@@ -69,7 +69,7 @@ class Measurer:
         guards = tuple(guard for guard in track.guards if guard.metric != CODE_SIZE)
         asked = track.model_copy(update={"guards": guards})
         setup = Setup(asked, self.executor, project.location.folder, min(self.scope.editable), trusted)
-        self.evaluator = open_evaluator(setup)
+        self._setup, self.evaluator = setup, open_evaluator(setup)
 
     @property
     def timed(self) -> bool:
@@ -138,6 +138,14 @@ class Measurer:
         if not measurement.partial and not (repeat and self.timed):
             self.store.put(key, measurement)
         return measurement
+
+    def measure_with(self, executor: Executor, tree: Changes) -> None:
+        """One more evaluation, for an executor that observes it. Its figures are not used."""
+        self.before_evaluation()
+        self._spend(evaluations=1)
+        evaluator = open_evaluator(replace(self._setup, executor=executor))
+        job = replace(self._job(without_tests(tree)), alone=True)
+        self._spend(cost_usd=evaluator.measure(job, "train", seed_for("train", 0)).metrics.get("cost_usd", 0))
 
     def _spend(self, **amounts: float) -> None:
         with self._lock:

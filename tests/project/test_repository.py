@@ -87,6 +87,6 @@ def test_a_read_only_folder_is_named(tmp_path, monkeypatch):
     require_writable(tmp_path / "journal/run")
     tmp_path.chmod(0o555)
     if os.getuid() == 0:  # root may write anywhere
-        monkeypatch.setattr(os, "access", lambda path, _: os.stat(path).st_mode & 0o200)
+        monkeypatch.setattr(os, "access", lambda path, _: path.stat().st_mode & 0o200)
     with pytest.raises(InputError, match=f"{tmp_path} is read-only"):
         require_writable(tmp_path / "journal/run")

@@ -105,6 +105,25 @@ def evaluate(path):
     assert TASK in track.prose
 
 
+def test_an_openevolve_task_with_no_overall_score_is_averaged_as_it_is_there(tmp_path):
+    evaluator = "def evaluate(program_path): return {'width': 1, 'error': 0.5}"
+    track = initialized(tmp_path, {"evaluator.py": evaluator, "initial_program.py": ""})
+    assert (track.metric, track.direction) == ("combined_score", "maximize")
+
+
+def test_a_script_gets_the_program_and_the_folder_that_it_insists_on(tmp_path):
+    script = """import argparse, json, runpy
+parser = argparse.ArgumentParser()
+parser.add_argument("solution_path")
+parser.add_argument("--out-dir", required=True)
+given = parser.parse_args()
+json.dump({"loss": runpy.run_path(given.solution_path)["N"]}, open(given.out_dir + "/metrics.json", "w"))
+"""
+    track = initialized(tmp_path, {"evaluate.py": script, "solver.py": "N = 2"})
+    assert track.evaluator == "python evaluate.py {program} --out-dir {results}"
+    assert (track.metric, track.editable) == ("loss", ("solver.py",))
+
+
 def test_an_openevolve_launch_line_names_the_files_and_a_template_holds_the_task(tmp_path):
     files = {
         "README.md": "openevolve-run tasks/a/hint.txt \\\n  tasks/a/judge.py --config tasks/a/b.yml\n",

@@ -45,7 +45,9 @@ def named_in(folder: Folder, command: str) -> list[str]:
 
 def is_closed(folder: Folder, name: str) -> bool:
     """Whether the file begins by telling its reader to leave it alone."""
-    return bool(CLOSED.search("\n".join(folder.text(name).split("\n")[:HEADER_LINES])))
+    header = "\n".join(folder.text(name).split("\n")[:HEADER_LINES])
+    rests = (header[said.end() :] for said in CLOSED.finditer(header))
+    return any(re.match(r" this (file|script|module)| *([^\w ]|$)", rest, re.I) for rest in rests)
 
 
 def imports(folder: Folder, name: str) -> set[str]:

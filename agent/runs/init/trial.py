@@ -11,6 +11,7 @@ from ...goal.metrics import known_direction
 from ...goal.reader import parse_goal
 from ...judging.evaluation.base import Setup
 from ...judging.evaluation.forms import open_evaluator
+from ...judging.evaluation.reported import MetricMissing
 from ...project.location import Location
 from ...project.project import Project
 from ...sandbox.base import Executor, Job, Outcome
@@ -18,6 +19,7 @@ from ...text import clip
 from . import programs
 from .answers import Answers, complete, render
 from .folder import Folder
+from .layouts import openevolve
 
 TIMEOUT = 600.0
 UNNAMED = "result"  # the name for a figure that is printed bare
@@ -64,9 +66,12 @@ def try_out(folder: Folder, answers: Answers, confined: bool) -> tuple[Answers, 
     seen = _run(folder, replace(answers, editable=stand_in), confined)
     notes = [seen.failure] if seen.failure else []
     if not answers.metric:
-        source = folder.text(script)
-        figures = seen.figures or tuple(name for name in OVERALL[:1] if name in source)
+        usual = (name for name in OVERALL if re.search(f"[\"']{name}[\"']", folder.text(script)))
+        figures = seen.figures or (tuple(usual) if answers.tool == openevolve.NAME else ())
         answers = replace(answers, metric=_main_figure(figures, answers, script))
+        if figures and not answers.metric and answers.tool == openevolve.NAME:
+            answers = replace(answers, metric=OVERALL[0])
+            notes.append(f"As in OpenEvolve, {OVERALL[0]} is the average of: {_some(list(figures))}.")
         if figures and not (answers.metric and complete(answers).direction):
             notes.append(f"The evaluator gives: {_some(list(figures))}.")
     if not answers.editable:
@@ -94,15 +99,18 @@ def _run(folder: Folder, answers: Answers, confined: bool) -> Seen:
             job = Job(timeout=track.timeout or TIMEOUT)
             setup = Setup(track, cast(Executor, executor), folder.path, track.editable[0], job)
             try:
-                figures = tuple(open_evaluator(setup).measure(job, "train", 0).metrics)
+                figures, words = tuple(open_evaluator(setup).measure(job, "train", 0).metrics), ""
+            except MetricMissing as missing:
+                figures, words = tuple(missing.given), _account(missing)
             except EvaluationFailed as failure:
-                figures = tuple(re.findall(r"[^\s,]+", failure.reason.partition("It gave: ")[2].rstrip(".")))
-                if not figures:
-                    words = f"{clip(failure.output.strip())}\n{failure.reason}".strip()
-                    return Seen((), frozenset(executor.opened), f"The evaluator gave no result:\n{words}")
-            return Seen(figures, frozenset(executor.opened))
+                figures, words = (), _account(failure)
+            return Seen(figures, frozenset(executor.opened), "" if figures else words)
     except AutoresearchError as error:
         return Seen(failure=f"The evaluator could not be tried: {error}")
+
+
+def _account(failure: EvaluationFailed) -> str:
+    return f"{clip(failure.output.strip())}\nThe evaluator gave no result: {failure.reason}".strip()
 
 
 def _main_figure(figures: tuple[str, ...], answers: Answers, script: str) -> str:

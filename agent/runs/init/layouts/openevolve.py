@@ -7,6 +7,8 @@ from .. import programs
 from ..answers import Answers
 from ..folder import Folder, option
 
+NAME = "OpenEvolve"
+
 
 def read(folder: Folder) -> Answers | None:
     launched, config = _launch(folder)
@@ -27,7 +29,7 @@ def read(folder: Folder) -> Answers | None:
     source, task = _task(folder, config)
     timeout = settings.get("evaluator.timeout")
     return Answers(
-        tool="OpenEvolve",
+        tool=NAME,
         evaluator=f"{evaluator}:evaluate",
         direction="maximize",
         editable=(program,) if program else (),

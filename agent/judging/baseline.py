@@ -1,8 +1,10 @@
 """The measurements at either end of a run."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from posixpath import basename
 
 from ..errors import EvaluationFailed, InputError
 from ..goal.model import MUST_PASS, Guard
@@ -16,16 +18,20 @@ from .gate.final import measure_final
 from .gate.stats import DUST
 from .gate.trial import Measure, calibrate
 from .gate.verdict import Noise
-from .measurer import Measurer, patient
+from .measurer import Measurer
 from .stubs import is_stub
 
 HARD_CASES = 3
 COMMONEST_TAGS = 30
 ROW_HINT = 'The function gets one argument: the whole row as a dict, without its labels, as in row["text"]. '
-HIDDEN_HINT = "The dataset, its copies and the scorer are hidden from Tests: leave out tests that read them. "
+COPY_HINT = (
+    "{} is hidden from the candidate, as it holds rows of the dataset. "
+    "To learn from labelled rows, use `Fit`. If the file holds none, name it under `Readable`. "
+)
+LACKING = re.compile(r"No module named|No such file|not found|Permission denied|environ|<frozen os>")
 SANDBOX_HINT = (
-    "It runs in a sandbox with no network, no variables of yours and no files from outside the project. "
-    "`Network`, `Environment`, `Paths` and `Python` in the goal file grant more."
+    "It runs in a sandbox, with no variables of yours and no files from outside the project. "
+    "`Environment`, `Paths` and `Python` in the goal file grant more."
 )
 
 
@@ -87,14 +93,14 @@ def train_state(train: Measurement, first: Collection[str] = ()) -> TrainState:
 
 
 def failing_tests(measurer: Measurer, tree: Changes) -> str | None:
-    """What fails among the tests that every patch must pass. Also learns how long they take."""
+    """What fails among the tests that every patch must pass."""
     if paths := measurer.regression_tests(tree):
         for result in measurer.run_regression(tree, paths):
             if result.outcome != "passed":
                 return f"{result.test}\n{clip(result.text)}"
     if measurer.track.tests:
-        outcome = measurer.run_project_tests(tree)
-        measurer.tests_timeout = patient(outcome.seconds)
+        first = measurer.tester.failure_at_start() if tree == measurer.project.start else None
+        outcome = first or measurer.run_project_tests(tree)
         if outcome.fault or outcome.exit_code:
             return f"`{measurer.track.tests}`\n{outcome.fault or ''}{clip(printed(outcome))}"
     return None
@@ -108,8 +114,9 @@ def measure_baseline(measurer: Measurer) -> Baseline:
     if not baseline.failure:
         measurer.store.put(key, baseline)
         if failure := failing_tests(measurer, tree):
-            hint = HIDDEN_HINT if measurer.evaluator.labels_isolated else ""
-            raise InputError(f"Tests fail on the starting code: {failure}\n\n{hint}{SANDBOX_HINT}")
+            raise InputError(
+                f"Tests fail on the starting code: {failure}\n\n{_sandbox_hint(failure)}".strip()
+            )
     target = track.scaled_target(baseline.metrics[track.metric]) if baseline.metrics else track.target
     return baseline.model_copy(update={"track": track.name, "target": target})
 
@@ -122,7 +129,7 @@ def restore(measurer: Measurer, baseline: Baseline) -> None:
 
 def _measure_start(measurer: Measurer) -> Baseline:
     track, project, evaluator = measurer.track, measurer.project, measurer.evaluator
-    failure_text = ""
+    failure_text, train = "", None
     try:
         train = measurer.measure(project.start, "train")
         noise, mean = calibrate(
@@ -131,10 +138,8 @@ def _measure_start(measurer: Measurer) -> Baseline:
     except EvaluationFailed as failure:
         failure_text = f"{failure.reason}.\n{clip(failure.output)}".strip()
         editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}
-        if not is_stub(failure, editable):
-            hint = ROW_HINT if isinstance(failure, RaisedOnEveryRow) else ""
-            report = f"The starting code cannot be evaluated: {failure_text}"
-            raise InputError(f"{report}\n\n{hint}{SANDBOX_HINT}") from None
+        if train or not is_stub(failure, editable):
+            raise InputError(_explained(measurer, failure)) from None
         train = mean = Measurement(metrics={})
         noise = Noise(runs=0, sd=0, detectable=0)
     return Baseline(
@@ -155,6 +160,20 @@ def _measure_start(measurer: Measurer) -> Baseline:
     )
 
 
+def _explained(measurer: Measurer, failure: EvaluationFailed) -> str:
+    """The evaluator's own words, and then any advice that fits them."""
+    words = f"{failure.reason}.\n{clip(failure.output)}".strip()
+    copies = [path for path in measurer.observed.copies if basename(path) in failure.output]
+    hint = _sandbox_hint(failure.output) or (ROW_HINT if isinstance(failure, RaisedOnEveryRow) else "")
+    hint = COPY_HINT.format(min(copies)) if copies else hint
+    return f"The starting code cannot be evaluated: {words}\n\n{hint}".strip()
+
+
+def _sandbox_hint(output: str) -> str:
+    """The sandbox adds a line of its own where it knows the cause."""
+    return SANDBOX_HINT if LACKING.search(output) and "\nsandbox: " not in output else ""
+
+
 class _StartFailed(Exception):
     """The starting code gives no result on the test split."""
 
@@ -165,12 +184,13 @@ def measure_ending(measurer: Measurer, tree: Changes, noisy: bool) -> Ending:
     key = measurer.key(start, "ending", measurer.digest(tree), noisy)
     if stored := measurer.store.get(key, Ending):
         return stored.model_copy(update={"track": track.name})
+    # A standing result may be an old timing, or the lucky run that got the tree kept.
+    skip = measurer.may_be_timed or (noisy and not measurer.evaluator.held_out)
     cases = 0
 
     def final(repeat: int, side: Changes = tree) -> Measurement:
-        """A noisy tree's standing result helped to get it kept, so it is left out."""
         nonlocal cases
-        measurement = measurer.measure(side, "test", repeat + (noisy or measurer.timed), occasion="final")
+        measurement = measurer.measure(side, "test", repeat + skip, occasion="final")
         cases = max(cases, len(measurement.cases))
         return measurement
 
@@ -181,8 +201,7 @@ def measure_ending(measurer: Measurer, tree: Changes, noisy: bool) -> Ending:
             raise _StartFailed from None
 
     def compared(before: Measure, after: Measure | None) -> tuple[dict[str, Change], int]:
-        aggregate = getattr(measurer.evaluator, "aggregate", None)
-        return measure_final(before, after, track, noisy, *filter(None, [aggregate]))
+        return measure_final(before, after, track, noisy, measurer.evaluator.aggregate)
 
     changed, alone = measurer.digest(tree) != measurer.digest(start), False
     try:

@@ -4,23 +4,30 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import cast
 
+from ..errors import EvaluationFailed
 from ..goal.model import CODE_SIZE, Track
+from ..goal.paths import matches
+from ..project.naming import folders_of, is_code
 from ..project.project import Project
 from ..project.scope import without_tests
 from ..project.trees import fingerprint
 from ..sandbox.base import Changes, Executor, Job, Outcome
 from ..sandbox.interpreter import Interpreter
 from ..schema import Value
-from .evaluation.base import Setup
+from .evaluation.base import Screen, Setup
 from .evaluation.forms import open_evaluator
-from .evaluation.regression import Result, run_tests
+from .evaluation.regression import Result
 from .evaluation.results import Measurement, Split
 from .inputs import surroundings
+from .shadows import installed_modules, shadowed
 from .store import Store, key_of
-
-FIRST_TIMEOUT = 3600.0  # until the baseline has shown how long a run takes
-TIMEOUT_FACTOR, SHORTEST_TIMEOUT = 10, 30.0
+from .survey import Survey
+from .testing import FIRST_TIMEOUT, Tester, patient
+from .wall import Wall, series_of
+from .watching import Observed, WatchedJob, Watcher, opened_in
 
 
 class Spending(Value):
@@ -31,111 +38,224 @@ class Spending(Value):
     cost_usd: float = 0.0  # as the evaluator reports it
 
 
-class Passed(Value):
-    """Tests that passed. A failure is not stored, as it may not happen again."""
-
-    seconds: float = 0.0
-    results: tuple[Result, ...] = ()
+class Overreach(EvaluationFailed):
+    """The candidate read what is the evaluator's. What it printed is dropped, as it may show that."""
 
 
-def seed_for(occasion: str, repeat: int) -> int:
+def seed_for(split: Split, repeat: int = 0, occasion: str = "") -> int:
     """The same for both sides of a comparison, and on replay."""
-    return zlib.crc32(f"{occasion} {repeat}".encode()) >> 1
-
-
-def patient(seconds: float) -> float:
-    return max(SHORTEST_TIMEOUT, round(TIMEOUT_FACTOR * seconds))
+    return zlib.crc32(f"{split} {occasion if repeat else ''} {repeat}".encode()) >> 1
 
 
 class Measurer:
-    def __init__(self, project: Project, track: Track, offline: bool = False, fresh: bool = False) -> None:
-        """With `fresh`, what other commands have stored is not used."""
+    def __init__(
+        self,
+        project: Project,
+        track: Track,
+        offline: bool = False,
+        fresh: bool = False,
+        shows_train: bool = True,
+        shown_before: tuple[str, ...] | None = None,
+    ) -> None:
+        """With `fresh`, what other commands have stored is not used. For the last two, see `Setup`."""
         self.project, self.track, self.scope = project, track, project.scopes[track.name]
         self.executor = project.executor(track, offline)
         self.before_evaluation: Callable[[], None] = lambda: None
         self.timeout = track.timeout or FIRST_TIMEOUT
-        self.tests_timeout = FIRST_TIMEOUT
-        self.alone = (
-            bool(track.evaluator) or self.executor.has_gpu
-        )  # until the baseline proves that it is not timed
-        self.secret = frozenset().union(*(scope.secret for scope in project.scopes.values()))
-        self.secret -= self.scope.library
         self.store = Store((project.scratch.path if fresh else project.repository.private) / "results")
-        python = getattr(self.executor, "python", None) or Interpreter(project.snapshot, track.python)
-        self._surroundings = surroundings(project, track, python, offline)
+        self.python = getattr(self.executor, "python", None) or Interpreter(project.snapshot, track.python)
+        self._can_evaluate = not (offline and track.network)
         self._spending = Spending()
-        self._lock = threading.Lock()
-        trusted = Job(changes=project.start, timeout=FIRST_TIMEOUT, build=track.build)
-        guards = tuple(guard for guard in track.guards if guard.metric != CODE_SIZE)
-        asked = track.model_copy(update={"guards": guards})
-        setup = Setup(asked, self.executor, project.location.folder, min(self.scope.editable), trusted)
-        self._setup, self.evaluator = setup, open_evaluator(setup)
+        self._lock, self._surveying = threading.Lock(), threading.RLock()
+        self._wall: Wall | None = None
+        self._first_failures: dict[str, EvaluationFailed] = {}
+        self._trusted: list[Outcome] = []
+        self.tester = Tester(track, self.executor, self.store, self.key, lambda: self.wall)
+        self._watcher = Watcher(self.executor)
+        self._setup = replace(self._make_setup(fresh), shows_train=shows_train, shown_before=shown_before)
+        self.evaluator = open_evaluator(self._setup)
+        self._surroundings = key_of(surroundings(project, track, self.python, offline), self.evaluator.card)
+        self._generated = list(self._trusted)
+        # Until the baseline shows that a command's result does not vary, it may be a timing.
+        self.alone = self.evaluator.timed or bool(track.evaluator) or self.executor.has_gpu
 
-    @property
-    def timed(self) -> bool:
-        return bool(getattr(self.evaluator, "timed", False))
+    def _make_setup(self, fresh: bool) -> Setup:
+        project, track = self.project, self.track
+        trusted = WatchedJob(changes=without_tests(project.start), timeout=FIRST_TIMEOUT, watch=True)
+        closed = frozenset(self.scope.closed if track.function else ())
+        trusted = replace(trusted, build=track.build, build_hidden=closed, outcomes=self._trusted)
+        listed = (
+            path for one in track.editable for path in sorted(self.scope.editable) if matches([one], path)
+        )
+        guards = tuple(guard for guard in track.guards if guard.metric != CODE_SIZE)
+        return Setup(
+            track=track.model_copy(update={"guards": guards}),
+            executor=cast(Executor, self._watcher),
+            folder=project.location.folder,
+            program=next(listed),
+            trusted=trusted,
+            memory=None if fresh else project.repository.private / "memory",
+        )
 
     def settle(self, seconds: float, noisy: bool) -> None:
         """Takes in what the baseline showed."""
         self.timeout = self.track.timeout or patient(seconds)
-        self.alone = self.timed or (noisy and bool(self.track.evaluator)) or self.executor.has_gpu
+        self.alone = self.evaluator.timed or (noisy and bool(self.track.evaluator)) or self.executor.has_gpu
+
+    # What the starting code needs
+
+    @property
+    def wall(self) -> Wall:
+        """The first use runs the starting code, unless that was done before on the same inputs."""
+        with self._surveying:
+            return self._wall or self._recall() or self._survey()
+
+    @property
+    def observed(self) -> Observed:
+        return self.wall.observed
+
+    @cached_property
+    def _observed_key(self) -> str:
+        ignored = sorted(path for path in self.project.snapshot.ignored if not path.startswith("journal/"))
+        return key_of(self._surroundings, self.project.digest(self.project.start), ignored)
+
+    def _wall_for(self, observed: Observed) -> Wall:
+        return Wall(
+            self.project, self.track, observed, self.evaluator.labels_isolated, self.evaluator.held_out
+        )
+
+    def _recall(self) -> Wall | None:
+        observed = self.store.get(self._observed_key, Observed)
+        return (
+            self._adopt(observed)
+            if observed and observed.digest == self._wall_for(observed).digest()
+            else None
+        )
+
+    def _adopt(self, observed: Observed, save: bool = False) -> Wall:
+        observed = observed.model_copy(update={"digest": self._wall_for(observed).digest()})
+        self._wall = wall = self._wall_for(observed)
+        self.scope.secret, self.scope.evaluator_files = wall.secret, frozenset(wall.judging | wall.held)
+        self.scope.narrow(wall.reserved)
+        self._watcher.finished, self._generated = self._trusted, []
+        self._trusted.clear()
+        if save:
+            self.store.put(self._observed_key, observed)
+        return wall
+
+    def _survey(self) -> Wall:
+        start = self.project.start
+        job = WatchedJob(
+            changes=without_tests(start), timeout=self.timeout, build=self.track.build, alone=self.alone
+        )
+        survey = Survey(self.project, self.track, self.evaluator, self._evaluate, job)
+        if self._can_evaluate:
+            survey.watch_evaluator(self._trusted)
+        survey.watch_build_and_tests(self.executor)
+        survey.tell_whose()
+        survey.find_copies(self._generated)
+        wall = self._adopt(survey.observed, save=survey.went_well)
+        for split, result in survey.results.items():
+            key = self.key(without_tests(start), "measurement", split, seed_for(split))
+            if isinstance(result, Measurement):
+                self.store.put(key, self._finished(result, start))
+            else:
+                self._first_failures[key] = result
+        self.tester.take_first(survey.tests)
+        return wall
+
+    # Trees
 
     def view(self, tree: Changes) -> Changes:
         """`tree` without the other tracks' work that this one cannot feel."""
-        start = self.project.start
-        return {**start, **{path: content for path, content in tree.items() if self.scope.depends_on(path)}}
+        used = self.wall.used | self.wall.observed.own
+        felt = (path for path in tree if self.track.tests or path in used or self.scope.owns(path))
+        return {**self.project.start, **{path: tree[path] for path in felt}}
 
     def identity(self, tree: Changes) -> str:
         """The same for trees that differ only in regression tests."""
         return fingerprint(without_tests(tree))
 
     def digest(self, tree: Changes) -> str:
-        """Of all the files that an evaluation of `tree` starts from."""
+        """Of the files that an evaluation of `tree` starts from."""
         return self.project.digest(without_tests(tree))
 
     def key(self, tree: Changes, *what: object) -> str:
         """Names a result on `tree` in the store."""
-        return key_of(self._surroundings, self.project.digest(tree), *what)
+        return key_of(self._surroundings, self.wall.observed.digest, self.project.digest(tree), *what)
 
     def code_size(self, tree: Changes) -> int:
         """Bytes of editable code."""
         paths = self.scope.editable | set(filter(self.scope.may_edit, tree.keys() - self.scope.editable))
         return sum(self.project.size(tree, path) for path in paths)
 
-    def _job(self, tree: Changes) -> Job:
-        hidden = self.secret if self.evaluator.labels_isolated else frozenset()
-        protected = self.scope.evaluator_files - hidden
-        job = Job(changes=tree, timeout=self.timeout, hidden=hidden, protected=protected, alone=self.alone)
-        return replace(job, build=self.track.build)
+    def refusal(self, tree: Changes) -> str | None:
+        """Why a new file of `tree` may not be added, in words for the model."""
+        observed, files = self.wall.observed, self.project.snapshot.files
+        loaded = (observed.used | observed.tests) - self.scope.editable
+        scripts = self.scope.judges | self.scope.tests | self.scope.entries
+        for path in sorted(without_tests(tree).keys() - files - self.project.start.keys()):
+            if tree[path] is not None and (name := shadowed(path, files, loaded, scripts, self._installed)):
+                return f"{path} would stand in for the module {name}. Choose another name."
+        return None
+
+    @cached_property
+    def _installed(self) -> set[str]:
+        return installed_modules(self.python.libraries())
+
+    # Evaluations
+
+    def job(self, tree: Changes, split: Split = "train") -> Job:
+        """An evaluation of `tree`, less its command."""
+        return self._job(tree, split).plain()
+
+    def _job(self, tree: Changes, split: Split) -> WatchedJob:
+        wall = self.wall
+        return WatchedJob(
+            changes=without_tests(tree),
+            timeout=self.timeout,
+            hidden=wall.hidden(split),
+            protected=wall.protected,
+            build=self.track.build,
+            build_hidden=wall.hidden_from_build,
+            alone=self.alone,
+        )
 
     def measure(
         self,
         tree: Changes,
         split: Split,
         repeat: int = 0,
-        worth_finishing: Callable[[Measurement], bool] | None = None,
+        worth_finishing: Screen | None = None,
         occasion: str = "",
     ) -> Measurement:
-        """Repeat 0 is a tree's one standing result. `occasion` gives later repeats seeds of their own.
-
-        Later repeats of a timing are always run, since the machine's pace may have changed meanwhile.
-        """
-        tree = without_tests(tree)
+        """Repeat 0 is a tree's one standing result. `occasion` gives later repeats seeds of their own."""
         split = split if self.evaluator.held_out else "train"
-        seed = seed_for(f"{split} {occasion}" if repeat else split, repeat)
-        key = self.key(tree, "measurement", split, seed)
+        seed = seed_for(split, repeat, occasion)
+        key = self.key(without_tests(tree), "measurement", split, seed)
         if stored := self.store.get(key, Measurement):
             return stored
-        self.before_evaluation()
-        self._spend(evaluations=1)
-        job = self._job(tree)
-        screen = (worth_finishing,) if worth_finishing else ()
-        measurement = self.evaluator.measure(job, split, seed, *screen)
-        self._spend(rows=measurement.rows, cost_usd=measurement.metrics.get("cost_usd", 0.0))
-        if any(guard.metric == CODE_SIZE for guard in self.track.guards):
-            metrics = {CODE_SIZE: float(self.code_size(tree))} | measurement.metrics
-            measurement = measurement.model_copy(update={"metrics": metrics})
-        if not measurement.partial and not (repeat and self.timed):
+        is_start = self.digest(tree) == self.digest(self.project.start)
+        outcomes: list[Outcome] = []
+        job = replace(self._job(tree, split), outcomes=outcomes, watch=bool(self.wall.watched))
+        job = replace(job, pair=f"{occasion} {repeat}")
+        try:
+            if failure := self._first_failures.get(key):
+                raise failure
+            measurement = self._evaluate(job, split, seed, worth_finishing)
+        except EvaluationFailed as failure:
+            if is_start and self._widen():
+                return self.measure(tree, split, repeat, worth_finishing, occasion)
+            # Python reads a script again to print its traceback.
+            self._judge_reads(
+                split, {p: n for p, n in opened_in(outcomes).items() if not is_code(p)}, is_start
+            )
+            failure.reason, failure.output = map(self.wall.scrubbed, (failure.reason, failure.output))
+            raise
+        self._judge_reads(split, opened_in(outcomes), is_start)
+        measurement = self._finished(measurement, tree)
+        # A later repeat of a timing is paired with one of the other side, and the machine's pace drifts.
+        if not measurement.partial and not (repeat and self.may_be_timed):
             self.store.put(key, measurement)
         return measurement
 
@@ -143,9 +263,51 @@ class Measurer:
         """One more evaluation, for an executor that observes it. Its figures are not used."""
         self.before_evaluation()
         self._spend(evaluations=1)
-        evaluator = open_evaluator(replace(self._setup, executor=executor))
-        job = replace(self._job(without_tests(tree)), alone=True)
-        self._spend(cost_usd=evaluator.measure(job, "train", seed_for("train", 0)).metrics.get("cost_usd", 0))
+        evaluator = open_evaluator(replace(self._setup, executor=cast(Executor, Watcher(executor))))
+        measurement = evaluator.measure(
+            replace(self._job(tree, "train"), alone=True), "train", seed_for("train")
+        )
+        self._spend(cost_usd=measurement.metrics.get("cost_usd", 0.0))
+
+    @property
+    def may_be_timed(self) -> bool:
+        return self.evaluator.timed or (bool(self.track.evaluator) and self.wall.measures_speed)
+
+    def _evaluate(
+        self, job: Job, split: Split, seed: int | None = None, screen: Screen | None = None
+    ) -> Measurement:
+        self.before_evaluation()
+        self._spend(evaluations=1)
+        measurement = self.evaluator.measure(job, split, seed_for(split) if seed is None else seed, screen)
+        self._spend(rows=measurement.rows, cost_usd=measurement.metrics.get("cost_usd", 0.0))
+        return measurement
+
+    def _widen(self) -> bool:
+        """The starting code ran with every ignored file there. If it now fails, it looks for one unread."""
+        with self._surveying:
+            observed = self.wall.observed
+            more = self.wall.mentioned() - self.wall.needed
+            if more:
+                self._adopt(observed.model_copy(update={"mentioned": observed.mentioned | more}), save=True)
+            return bool(more)
+
+    def _judge_reads(self, split: Split, opened: dict[str, int], is_start: bool) -> None:
+        over = self.wall.overreach(split, opened)
+        if over and not is_start:
+            raise Overreach(
+                f"the patched code read {over[0]}, which is the evaluator's. Work from the candidate's "
+                "inputs alone, or have the file named under `Readable`"
+            )
+        if over:
+            with self._surveying:
+                unsteady = self.wall.observed.unsteady | set(map(series_of, over))
+                self._adopt(self.wall.observed.model_copy(update={"unsteady": unsteady}), save=True)
+
+    def _finished(self, measurement: Measurement, tree: Changes) -> Measurement:
+        if any(guard.metric == CODE_SIZE for guard in self.track.guards):
+            metrics = {CODE_SIZE: float(self.code_size(tree))} | measurement.metrics
+            measurement = measurement.model_copy(update={"metrics": metrics})
+        return self.wall.without_private(measurement)
 
     def _spend(self, **amounts: float) -> None:
         with self._lock:
@@ -158,48 +320,46 @@ class Measurer:
             spending, self._spending = self._spending, Spending()
         return spending
 
+    # Tests
+
     def regression_tests(self, tree: Changes) -> list[str]:
-        paths = self.project.files.keys() | tree.keys()
-        own = filter(self.scope.regression.fullmatch, paths)
+        own = filter(self.scope.regression.fullmatch, self.project.files.keys() | tree.keys())
         return sorted(path for path in own if tree.get(path, b"") is not None)
 
     def run_regression(self, tree: Changes, paths: Iterable[str]) -> list[Result]:
-        """A model's test prints to the model, so it never gets the evaluator's files."""
-        paths = list(paths)
-        key = self.key(tree, "regression", paths)
-        if passed := self.store.get(key, Passed):
-            return list(passed.results)
-        job = replace(self._job(tree), hidden=self.secret, protected=frozenset())
-        results = run_tests(self.executor, replace(job, timeout=max(self.timeout, SHORTEST_TIMEOUT)), paths)
-        if all(result.outcome == "passed" for result in results):
-            self.store.put(key, Passed(results=tuple(results)))
-        return results
+        return self.tester.run_regression(self.workspace_job(tree), list(paths))
 
     def run_project_tests(self, tree: Changes) -> Outcome:
         """The user's `Tests`. They have failed where the outcome has an exit code or a fault."""
-        key = self.key(tree, "tests")
-        if passed := self.store.get(key, Passed):
-            return Outcome(0, "", "", passed.seconds)
-        job = replace(self._job(tree), command=self.track.tests, timeout=self.tests_timeout)
-        outcome = self.executor.run(job)
-        if not (outcome.exit_code or outcome.fault):
-            self.store.put(key, Passed(seconds=outcome.seconds))
-        return outcome
+        return self.tester.run_project_tests(self.workspace_job(tree))
 
-    def refusal(self, tree: Changes) -> str | None:
-        """Why the new files of `tree` may not be added, in words for the model."""
-        return None
+    # What the model and people are shown
 
     def workspace_job(self, tree: Changes) -> Job:
         """`tree` with only what the model may see."""
-        return Job(changes=tree, timeout=self.timeout, hidden=self.secret, build=self.track.build)
+        wall = self.wall
+        job = Job(changes=tree, timeout=self.timeout, hidden=wall.hidden_from_model)
+        return replace(job, build=self.track.build, build_hidden=wall.hidden_from_build)
 
     def readable(self, tree: Changes) -> list[str]:
         """The files of `workspace_job`."""
-        paths = (self.project.snapshot.files | tree.keys()) - self.secret
-        return sorted(path for path in paths if tree.get(path, b"") is not None)
+        hidden = self.wall.hidden_from_model
+        paths = (self.project.snapshot.files | tree.keys()) - hidden
+        return sorted(
+            path for path in paths if tree.get(path, b"") is not None and hidden.isdisjoint(folders_of(path))
+        )
+
+    def evaluator_files(self) -> list[str]:
+        return sorted(self.wall.judging | self.wall.held)
+
+    def withheld(self) -> list[str]:
+        """What else the model may not see, less the ignored files that no job gets."""
+        wall = self.wall
+        return sorted((wall.secret | wall.private) - wall.judging - wall.held - {self.scope.goal_path})
 
     def evaluator_source(self) -> dict[str, str]:
         """The evaluator's code, for the audit. The model that proposes may not be allowed to see it."""
-        paths = sorted(path for path in self.scope.evaluator_files if path.endswith(".py"))
-        return {path: (self.project.read({}, path) or b"").decode(errors="replace") for path in paths}
+        paths = sorted(
+            self.wall.judging - self.wall.private, key=lambda path: (path not in self.scope.judges, path)
+        )
+        return {path: self.project.text({}, path) for path in paths if is_code(path)}

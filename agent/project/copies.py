@@ -1,58 +1,146 @@
-"""Finds other copies of a dataset: a backup, an export, the file that it was cut from."""
+"""Finds other copies of held-out rows by what they hold: a backup, an export, the file they were cut from."""
 
-import fnmatch
-import os
+import bz2
+import contextlib
+import gzip
+import json
+import lzma
 import re
+import struct
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..goal.model import Track
-from ..sandbox.snapshot import Snapshot
-from .reach import CODE_SUFFIXES
-
-TEXT_DATA = re.compile(r"\.(jsonl?|ndjson|csv|tsv|txt)(?![a-z_])")
-PACKED_DATA = (".xlsx", ".xls", ".ods", ".parquet", ".feather", ".gz", ".bz2", ".xz", ".zst", ".zip")
-HEAD_BYTES = 65_536
-
-
-def copies_of_labels(track: Track, sources: set[str], snapshot: Snapshot) -> set[str]:
-    if not track.labels:
-        return set()
-    datasets = [path for path in sources if not path.endswith(".py")]
-    stems = tuple(f"{Path(path).stem}." for path in datasets)
-    known = {cell for path in datasets for cell in _cells(_head(path, snapshot))}
-    files = snapshot.files | {path for source in datasets for path in _linked_beside(source, snapshot)}
-    packed = {path for path in files if path.endswith(PACKED_DATA) and Path(path).name.startswith(stems)}
-    texts = (path for path in files if TEXT_DATA.search(path) and not path.endswith(CODE_SUFFIXES))
-    return packed | {path for path in texts if _holds_labels(_head(path, snapshot), track, known)}
+SAMPLE = 200  # rows
+MOST_BYTES = 16 << 20  # of a file, unpacked
+LONG_VALUE, LONGEST_VALUE = 12, 80
+# A copy holds this share of the rows. Short rows meet by chance, so more of them are needed.
+SHARE_OF_LONG, SHARE_OF_SHORT, FEWEST = 0.05, 0.5, 3
+UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+COLUMNAR = (b"PAR1", b"ARROW1", b"ORC", b"Obj\x01", b"\x89HDF")  # compressed in blocks, under a plain schema
+WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
+FRACTION = re.compile(r"-?\d*\.\d{3,}")
 
 
-def _linked_beside(dataset: str, snapshot: Snapshot) -> list[str]:
-    """The neighbours of a dataset that lies outside the snapshot, behind a link."""
-    file = snapshot.path(dataset)
-    if file is None or file.resolve().is_relative_to(snapshot.tree):
-        return []
-    return [str(path) for path in file.resolve().parent.glob("*") if os.access(path, os.R_OK)]
+@dataclass(frozen=True)
+class Trace:
+    """What one row leaves in any file that holds it."""
+
+    spellings: set[bytes]  # of a value that no other row has
+    numbers: set[bytes]  # that value in binary
+    words: list[bytes]  # of the whole row, where it has no such value
 
 
-def _holds_labels(head: str, track: Track, known: set[str]) -> bool:
-    """A label is one of its fields, and it shares two more names or values with a dataset's file."""
-    is_json = head.lstrip("\ufeff \r\n").startswith(("{", "["))
-    header = "\n".join(line for line in head.splitlines()[:30] if re.search(r"[,;\t|]", line))
-    fields = _cells("\n".join(re.findall(r'"([^"\n]+)"\s*:', head)) if is_json else header)
-    labels = {field for label in _cells(",".join(track.labels)) for field in fnmatch.filter(fields, label)}
-    shared = (_cells(head) & known) - labels
-    return bool(labels) and (len(shared) >= 2 or any(".py:" in source for source in track.dataset))
+class Copies:
+    def __init__(self, rows: Sequence[object], labels: Sequence[str] = ()) -> None:
+        """A label is no sign of its row: the right spellings, say, are all in a dictionary."""
+        self.fields = [_words(name) for name in rows[0]] if rows and isinstance(rows[0], dict) else []
+        rows = rows[:: max(1, len(rows) // (10 * SAMPLE))]
+        inputs = [set(_values(row, labels)) for row in rows]
+        counts = Counter(value for values in inputs for value in values)
+        sample = list(zip(rows, inputs, strict=True))[:: max(1, len(rows) // SAMPLE)]
+        self.traces = [_trace(row, [one for one in values if counts[one] <= 2]) for row, values in sample]
+        self.traces = [trace for trace in self.traces if trace.spellings or len(trace.words) > 1]
+
+    def are_in(self, file: Path) -> bool:
+        if not self.traces:
+            return False
+        raw = _unpacked(file)
+        text = _words(raw)
+        if raw.startswith(COLUMNAR) and self.fields and all(field in text for field in self.fields):
+            return True
+        tokens = text.split()
+        known = None if b"\0" in raw else set(tokens)  # binary formats glue their own bytes to a value
+        found = sum(_is_in(trace, raw, text, known) for trace in self.traces if trace.spellings)
+        short = [trace.words for trace in self.traces if not trace.spellings]
+        share = found / SHARE_OF_LONG + _count_short(short, tokens) / SHARE_OF_SHORT
+        return share >= len(self.traces) and (not found or found >= min(FEWEST, len(self.traces)))
 
 
-def _head(path: str, snapshot: Snapshot) -> str:
-    file = Path(path) if path.startswith("/") else snapshot.path(path)
-    if file is None or not file.is_file():
-        return ""
-    with file.open("rb") as stream:
-        return stream.read(HEAD_BYTES).decode(errors="replace")
+def is_opaque(file: Path) -> bool:
+    """Whether this is binary, so that no search can show that it holds no labels."""
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return b"\0" in stream.read(8000)  # git's own test
+    return False
 
 
-def _cells(text: str) -> set[str]:
-    """The names and values in JSON or a table, whatever their letter case and spacing."""
-    cells = re.split(r'[\ufeff\n\t,;|:"{}\[\]]+', text.casefold())
-    return {"_".join(cell.split()) for cell in cells} - {""}
+def _words(text: str | bytes) -> bytes:
+    """In lower case, with one space between words. Without zero bytes, UTF-16 reads as plain text."""
+    raw = text.encode(errors="replace") if isinstance(text, str) else text
+    return b" ".join(raw.translate(WORDS, b"\0").split())
+
+
+def _values(item: object, labels: Sequence[str] = ()) -> Iterator[str]:
+    if isinstance(item, dict):
+        item = [value for name, value in item.items() if name not in labels]
+    if isinstance(item, list):
+        yield from (value for member in item for value in _values(member))
+    elif item is not None:
+        yield str(item)
+
+
+def _trace(row: object, rare: list[str]) -> Trace:
+    value = max(sorted(rare), key=len, default="").strip()[:LONGEST_VALUE]
+    if FRACTION.fullmatch(value) and len(value) > 5:
+        numbers = (
+            {struct.pack(form, float(value)) for form in ("<d", ">d", "<f")} if len(value) < 30 else set()
+        )
+        return Trace({_words(value)}, numbers, [])
+    if len(_words(value)) >= LONG_VALUE and len(value.split()) > 1:
+        forms = (
+            value,
+            json.dumps(value),
+            json.dumps(value, ensure_ascii=False),
+            value.encode("utf-16-le", "replace"),
+        )
+        return Trace(set(map(_words, forms)), set(), [])
+    return Trace(set(), set(), _words(" ".join(_values(row))).split()[:LONGEST_VALUE])
+
+
+def _is_in(trace: Trace, raw: bytes, text: bytes, known: set[bytes] | None) -> bool:
+    if known is None:
+        return any(one in text for one in trace.spellings) or any(one in raw for one in trace.numbers)
+    return any(known.issuperset(one.split()[:-1]) and one in text for one in trace.spellings)
+
+
+def _count_short(rows: list[list[bytes]], tokens: list[bytes]) -> int:
+    """The rows whose words all stand close together."""
+    counts = Counter(tokens) if rows else Counter[bytes]()
+    rows = [words for words in rows if all(counts[word] for word in words)]
+    rarest = [min(words, key=counts.__getitem__) for words in rows]
+    wanted, places = set(rarest), defaultdict(list)
+    for place, token in enumerate(tokens if rows else ()):
+        if token in wanted and len(places[token]) < 20:
+            places[token].append(place)
+    return sum(
+        any(
+            set(words) <= set(tokens[max(0, at - 3 * len(words)) : at + 3 * len(words)])
+            for at in places[word]
+        )
+        for words, word in zip(rows, rarest, strict=True)
+    )
+
+
+def _unpacked(file: Path) -> bytes:
+    """The start of a file and of what is packed in it. A columnar file has its schema at the end."""
+    raw = b""
+    with contextlib.suppress(OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+        with file.open("rb") as stream:
+            raw = stream.read(MOST_BYTES)
+            if len(raw) == MOST_BYTES:
+                stream.seek(-(1 << 20), 2)
+                raw += stream.read()
+        for magic, unpacker in UNPACKERS.items():
+            if raw.startswith(magic):
+                with unpacker(file, "rb") as packed:  # type: ignore[operator]
+                    return bytes(packed.read(MOST_BYTES))
+        if raw.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(file) as archive:
+                members = bytearray()
+                for member in archive.infolist():
+                    members += archive.open(member).read(max(0, MOST_BYTES - len(members)))
+            return bytes(members)
+    return raw

@@ -2,16 +2,17 @@
 
 import hashlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial, reduce
+from operator import xor
 from pathlib import Path
 
 from ..errors import InputError
 from ..goal.model import Goal, Track
 from ..sandbox.base import Changes, Executor, Grants
 from ..sandbox.local import LocalExecutor
-from ..sandbox.snapshot import Snapshot, digest_of
+from ..sandbox.snapshot import Snapshot, digest_of, stamps
 from .location import Location
-from .reach import Reach
 from .repository import Repository
 from .scope import Scope
 from .scratch import Scratch
@@ -30,11 +31,15 @@ class Project:
         try:
             self.snapshot = Snapshot.take(location.folder, self.scratch.path)
             recorded = encoded(files or {})
-            reach = Reach(self.snapshot.files | set(recorded), lambda path: self.read(recorded, path))
+            paths, read = self.snapshot.files | set(recorded), partial(self.text, recorded)
             self.scopes = {
-                name: Scope(track, location.goal_path, self.snapshot, reach)
+                name: Scope(track, location.goal_path, self.snapshot, paths, read)
                 for name, track in goal.tracks.items()
             }
+            # No job gets these unless the goal names them or the starting code needs them.
+            own = (path for path in self.snapshot.files if path.startswith("journal/"))
+            self.optional = self.snapshot.ignored | {location.goal_path, *own}
+            self.optional -= {path for scope in self.scopes.values() for path in scope.owned}
             self._refuse_sharing()
             on_disk = self._owned_files()
         except BaseException:
@@ -73,26 +78,50 @@ class Project:
         file = self.snapshot.path(path)
         return file.stat().st_size if file else 0
 
+    def text(self, tree: Changes, path: str) -> str:
+        return (self.read(tree, path) or b"").decode(errors="replace")
+
+    def file(self, path: str) -> Path:
+        """Where the harness finds a file that a job has opened, which may lie outside the project."""
+        return self.snapshot.path(path) or self.location.folder / path
+
     def digest(self, tree: Changes) -> str:
-        """Of every file of `tree` but the goal file, whether it differs from the snapshot or not."""
-        total = self.snapshot.total
-        for path, content in {**tree, self.location.goal_path: None}.items():
+        """Of all but the optional files, and the same whether a file comes from `tree` or from disk."""
+        total = self._digest
+        for path, content in tree.items():
             name = self.snapshot.name(path)
-            total ^= self.snapshot.digests.get(name, 0)
+            total ^= 0 if path in self.optional else self.snapshot.digests.get(name, 0)
             total ^= 0 if content is None else digest_of(name, content)
         return f"{total:x}"
 
+    @cached_property
+    def _digest(self) -> int:
+        optional = set(map(self.snapshot.name, self.optional))
+        return reduce(xor, (one for name, one in self.snapshot.digests.items() if name not in optional), 0)
+
+    def digest_of(self, paths: Iterable[str]) -> str:
+        """Of these files and folders alone. Data that is read where it lies counts by its size and time."""
+        names = {path: self.snapshot.name(path) for path in sorted(paths)}
+        parts = [
+            self.snapshot.digests.get(name) or stamps(self.file(path).resolve())
+            for path, name in names.items()
+        ]
+        return f"{digest_of(ascii(list(names)), ascii(parts).encode()):x}"
+
     def inputs(self) -> dict[str, str]:
         """Hashes of the evaluators' files and data."""
+        return self._hashes({path for scope in self.scopes.values() for path in scope.evaluator_files})
+
+    def changed_inputs(self, recorded: dict[str, str]) -> list[str]:
+        return sorted({path for path, _ in self._hashes(recorded).items() ^ recorded.items()})
+
+    def _hashes(self, paths: Iterable[str]) -> dict[str, str]:
         hashes = {}
-        for path in sorted({path for scope in self.scopes.values() for path in scope.evaluator_files}):
+        for path in sorted(paths):
             if (file := self.snapshot.path(path)) and file.is_file():
                 with file.open("rb") as stream:
                     hashes[path] = hashlib.file_digest(stream, "sha256").hexdigest()
         return hashes
-
-    def changed_inputs(self, recorded: dict[str, str]) -> list[str]:
-        return sorted({path for path, _ in self.inputs().items() ^ recorded.items()})
 
     def tracks(self, names: Sequence[str]) -> list[Track]:
         if unknown := set(names) - self.goal.tracks.keys():

@@ -1,7 +1,6 @@
 """The user's files, frozen as they are on disk. Every job's copy is made from here."""
 
 import hashlib
-import operator
 import os
 import re
 import shutil
@@ -10,22 +9,21 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import InputError
 
+# For keys that a user has forgotten to ignore. Nothing is allowed for being absent from this list.
 SECRET = re.compile(
     r"\.env.*|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx)|id_(rsa|dsa|ecdsa|ed25519).*"
     r"|\.(git|ssh|aws|gnupg|kube|docker|netrc|pypirc|npmrc|pgpass|git-credentials)"
     r"|\.?(credentials|secrets?|client[-_]secret.*|service[-_]account.*|api[-_]?keys?)\.(json|ya?ml|toml|ini|txt)",
     re.IGNORECASE,
 )
-CACHE = re.compile(r"__pycache__|\..*cache|\.(tox|nox|hypothesis|gradle|coverage)|.*\.(py[co]|class|o|a)")
-EXTENSION_MODULE = re.compile(r".*\.(cpython-.*|abi3)\.so")
-MACHINE_CODE = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+MACHINE_CODE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<ar")
 SOURCE_CODE = {".py", ".go", ".js", ".ts", ".rs", ".java", ".c", ".cpp"}
-OUTPUT_FOLDERS = {"build", "_build", "dist", "target", "out", "logs", "htmlcov"}
+PACKAGES = "node_modules"  # installed, like a virtual environment, and so open to every job
 LARGEST_COPY = 64 << 20
 LARGEST_IGNORED_COPY = 1 << 20
 IGNORED_BYTES = 64 << 20  # past these two allowances, ignored data is linked
@@ -42,6 +40,8 @@ class Snapshot:
     links: dict[str, Path] = field(default_factory=dict)  # big data, read where it lies
     environments: set[str] = field(default_factory=set)
     withheld: set[Path] = field(default_factory=set)  # what no job may read, though a link leads there
+    ignored: set[str] = field(default_factory=set)  # files and linked folders, relative to the goal's folder
+    digests: dict[str, int] = field(default_factory=dict)  # by name, of all but ignored links
 
     @classmethod
     def take(cls, folder: Path, scratch: Path) -> "Snapshot":
@@ -60,20 +60,12 @@ class Snapshot:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        names = [name for name in (*self.copied, *self.links) if (self.tree / name).is_file()]
-        return frozenset(os.path.relpath(f"/{name}", f"/{self.prefix}") for name in names)
+        names = (name for name in (*self.copied, *self.links) if os.path.isfile(f"{self.tree}/{name}"))  # noqa: PTH113
+        return frozenset(map(self.relative, names))
 
-    @cached_property
-    def digests(self) -> dict[str, int]:
-        copied = (name for name in self.copied if not (self.tree / name).is_symlink())
-        digests = {name: digest_of(name, (self.tree / name).read_bytes()) for name in copied}
-        return digests | {
-            name: digest_of(name, ascii(stamps(to)).encode()) for name, to in self.links.items()
-        }
-
-    @cached_property
-    def total(self) -> int:
-        return reduce(operator.xor, self.digests.values(), 0)
+    def relative(self, name: str) -> str:
+        """The reverse of `name`."""
+        return os.path.relpath(f"/{name}", f"/{self.prefix}") if self.prefix.parts else name
 
     def name(self, path: str) -> str:
         """Turns a path relative to the goal's folder into one relative to the checkout."""
@@ -135,11 +127,7 @@ def _ignored(repository: Path) -> set[Path]:
     return {repository / line[3:] for line in listed.split("\0") if line.startswith("!! ")}
 
 
-def _is_build_output(path: Path) -> bool:
-    if CACHE.fullmatch(path.name):
-        return True
-    if EXTENSION_MODULE.fullmatch(path.name) or not path.is_file():
-        return False
+def is_machine_code(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) in MACHINE_CODE
 
@@ -151,6 +139,7 @@ class _Freezer:
         self.snapshot = snapshot
         self.ignored: set[Path] = set()
         self.queue = deque([snapshot.top])
+        self.own = (snapshot.tree, snapshot.tree.parent)
         self.bytes_left = IGNORED_BYTES
         self.entries_left = IGNORED_ENTRIES
 
@@ -171,22 +160,33 @@ class _Freezer:
 
     def add(self, path: Path, name: str) -> None:
         ignored = path in self.ignored
-        outermost = ignored and path.parent not in self.ignored  # `data/logs/` is data; `logs/` is output
-        in_output = outermost and Path(name).parent.name in OUTPUT_FOLDERS
-        if any(os.access(f"{path}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
+        is_folder = path.is_dir()
+        if is_folder and any(os.access(f"{path}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
             self.snapshot.environments.add(name)
-        elif is_private(path) or path in (self.snapshot.tree, self.snapshot.tree.parent):
+        elif is_private(path) or path in self.own:
             self.snapshot.withheld.add(path)
-        elif path.name == "__pycache__" or (ignored and _is_build_output(path)) or in_output:
+        elif path.name == "__pycache__":
             return
-        elif outermost and path.name in OUTPUT_FOLDERS and path.is_dir():
-            self.make_folder(name)
+        elif ignored and is_folder and os.access(f"{path}/CACHEDIR.TAG", os.F_OK):
+            self.make_folder(name)  # its maker says that it can be made again
         elif path.is_symlink():
             self.add_symlink(path, name)
-        elif path.is_dir():
+        elif is_folder:
             self.add_folder(path, name)
         elif path.is_file():
             self.add_file(path, name)
+        if (
+            ignored
+            and path.name != PACKAGES
+            and (name in self.snapshot.copied or name in self.snapshot.links)
+        ):
+            self.snapshot.ignored.add(self.snapshot.relative(name))
+        elif name in self.snapshot.links:
+            state = [stamps(part) for part in (path.glob(".*") if path.name == PACKAGES else [path])]
+            self.note(name, ascii([path.stat().st_mtime_ns, state]).encode())
+
+    def note(self, name: str, content: bytes) -> None:
+        self.snapshot.digests[name] = digest_of(name, content)
 
     def add_symlink(self, path: Path, name: str) -> None:
         target = Path(os.path.realpath(path))
@@ -198,12 +198,13 @@ class _Freezer:
             return self.link(target, name)
         else:
             (self.snapshot.tree / name).symlink_to(target)
+        self.note(name, bytes(target))
         self.snapshot.copied.add(name)
 
     def add_folder(self, path: Path, name: str) -> None:
         if path in self.ignored and path.name != "journal":  # a link would show the runs to come
             entries = sum(1 for _ in path.iterdir())
-            if entries > self.entries_left or path.name == "node_modules":
+            if entries > self.entries_left or path.name == PACKAGES:
                 return self.link(path, name)
             self.entries_left -= entries
         self.enter(path, name)
@@ -211,10 +212,19 @@ class _Freezer:
     def add_file(self, path: Path, name: str) -> None:
         size = path.stat().st_size
         ignored = path in self.ignored
-        if size > (min(LARGEST_IGNORED_COPY, self.bytes_left) if ignored else LARGEST_COPY):
+        built = ignored and is_machine_code(path)
+        largest = min(LARGEST_COPY if built else LARGEST_IGNORED_COPY, self.bytes_left)
+        if size > (largest if ignored else LARGEST_COPY):
             return self.link(path, name)
         self.bytes_left -= size if ignored else 0
-        shutil.copy2(path, self.snapshot.tree / name)
+        copy = self.snapshot.tree / name
+        copy.write_bytes(content := path.read_bytes())
+        shutil.copystat(path, copy)
+        if (
+            built
+        ):  # older than its sources, so that a build tool compiles the starting code as it does a patch
+            os.utime(copy, (1, 1))
+        self.note(name, content)
         self.snapshot.copied.add(name)
 
     def enter(self, path: Path, name: str) -> None:

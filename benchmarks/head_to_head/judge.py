@@ -12,7 +12,6 @@ from agent.goal.model import Track
 from agent.judging.evaluation.base import Setup
 from agent.judging.evaluation.forms import open_evaluator
 from agent.judging.evaluation.results import Case, Measurement, Split
-from agent.project.reach import Reach
 from agent.project.scope import Scope
 from agent.proposing.evidence import choose
 from agent.sandbox.base import Grants, Job
@@ -28,8 +27,7 @@ Measure = Callable[[str, Split], Measurement]
 @contextmanager
 def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
     snapshot = Snapshot.take(task.folder, scratch)
-    reach = Reach(snapshot.files, lambda path: (task.folder / path).read_bytes())
-    secret = Scope(task.track, "research.md", snapshot, reach).secret
+    secret = frozenset(Scope(task.track, "research.md", snapshot, snapshot.files, lambda _: "").closed)
     with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
         setup = Setup(task.track, executor, task.folder, task.candidate, trusted=Job())
         evaluator = open_evaluator(setup)

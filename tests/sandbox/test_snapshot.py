@@ -56,26 +56,18 @@ def test_secrets_journals_and_environments_are_left_out(project):
     assert snapshot.path(".env") is None
 
 
-def test_ignored_data_is_there_and_stale_output_is_not(project):
-    project.write({".gitignore": "data/\nbuild/\nresults.json\n*.pyc\nbench\n.mypy_cache/\n"})
-    project.write({"data/big.txt": BIG, "results.json": "old", "build/stale": "", "a.pyc": ""})
-    project.write({"bench": "\x7fELF", ".mypy_cache/x": ""})
+def test_ignored_files_are_marked_and_a_declared_cache_is_empty(project):
+    project.write({".gitignore": "data/\nbuild/\nresults.json\ntarget/\n", "build/make.sh": ""})
+    project.write({"data/big.txt": BIG, "results.json": "old", "build/stale": "", "target/CACHEDIR.TAG": ""})
+    project.git("add", "-f", "build/make.sh")
     executor = project.executor()
 
-    assert executor.python.snapshot.files == {".gitignore", "data/big.txt", "results.json"}
-    line = "wc -c < data/big.txt; echo new > results.json; touch build/fresh; ls build; cat results.json"
+    assert executor.python.snapshot.ignored == {"data/big.txt", "results.json", "build/stale"}
+    line = "wc -c < data/big.txt; echo new > results.json; touch target/fresh; ls target; cat results.json"
     assert executor.run(Job(line)).stdout.split() == [str(len(BIG)), "fresh", "new"]
     assert executor.run(Job("echo spoiled > data/big.txt")).exit_code != 0
     assert (project.top / "data/big.txt").stat().st_size == len(BIG)
     assert (project.top / "results.json").read_bytes() == b"old"
-
-
-def test_an_output_folder_keeps_its_tracked_files_and_data_may_share_its_name(project):
-    project.write(
-        {".gitignore": "build/\ndata/", "build/make.sh": "", "build/stale": "", "data/logs/day": ""}
-    )
-    project.git("add", "-f", "build/make.sh")
-    assert project.snapshot().files == {".gitignore", "build/make.sh", "data/logs/day"}
 
 
 def test_a_hidden_file_is_unreadable_by_any_route(project, monkeypatch):

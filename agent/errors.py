@@ -1,6 +1,9 @@
 """Failures that end in a message instead of a traceback."""
 
 import errno
+from typing import Literal
+
+Stop = Literal["target", "rounds", "budget", "plateau", "review", "interrupted", "error"]
 
 
 class AutoresearchError(Exception):
@@ -13,6 +16,14 @@ class InputError(AutoresearchError):
     """Bad usage, or a bad goal, dataset, repository or journal."""
 
     exit_code = 2
+
+
+class Stopped(Exception):
+    """The run ends here, and can be resumed."""
+
+    def __init__(self, stop: Stop, reason: str) -> None:
+        super().__init__(reason)
+        self.stop, self.reason = stop, reason
 
 
 class UnusableReply(Exception):

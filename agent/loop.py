@@ -1,4 +1,4 @@
-"""The loop: understand, propose, prove, decide, record. `python -m agent.loop` runs it."""
+"""The loop: select a parent, propose, prove, judge, record. `python -m agent.loop` runs it."""
 
 if __name__ == "__main__":  # first, so that `--help` does not wait for the imports below
     from .cli.run import run as command
@@ -6,133 +6,117 @@ if __name__ == "__main__":  # first, so that `--help` does not wait for the impo
     command(prog_name="python -m agent.loop")
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 
-from .attempt import analysis, judge, ledger, proof, proposal, review
-from .attempt.caller import Stopped, check_budget
-from .attempt.conversation import Conversation
-from .attempt.draft import Draft
-from .errors import EvaluationFailed, UnusableReply, explain
+from .errors import Stop, Stopped, explain
 from .journal.events import RunStopped
-from .judging.evaluation.base import LimitExceeded
-from .models.base import Cancelled, Key
-from .proposing import briefing
+from .journal.outcome import objections
+from .judging import judge, proof
+from .judging.attempt import Attempt
+from .models.base import Cancelled
+from .proposing.base import Proposing
+from .proposing.strategy import Plan
+from .runs.record import changed_cases, committed, event_of
 from .runs.run import Run
-
-REPAIRS = 2  # times that a reply goes back; a crash goes back once
 
 
 def play_rounds(run: Run, workers: ThreadPoolExecutor) -> None:
     """A round's attempts are proposed and proven side by side, and land in order."""
-    for keys in run.rounds():
-        drafts = [understand(run, key) for key in keys]
-        run.catch_up()  # with those of this round that landed before an interruption
-        for draft in workers.map(partial(propose, run), drafts):
-            record(run, decide(run, draft))
+    for plans in run.rounds():
+        begun = [select(run, plan) for plan in plans]
+        for attempt in workers.map(partial(propose, run), begun):
+            record(run, decide(run, attempt))
 
 
-def understand(run: Run, key: Key) -> Draft:
-    """1. Gather the goal, the code, the failures and what was tried before."""
-    run.display.stage(key.track, key.round, "understand")
-    lab = run.labs[key.track]
-    brief = briefing.understand(lab, run.prompts, run.tree, key, run.settings.parallel)
-    return Draft(lab, key, brief, brief.parent)
+def select(run: Run, plan: Plan) -> AbstractContextManager[Proposing]:
+    """1. From the parent that the strategy chose, gather the code, its failures and what was tried."""
+    run.watcher.stage(plan.key.track, plan.key.round, "understand")
+    return run.proposer.begin(plan)
 
 
-def propose(run: Run, draft: Draft) -> Draft:
-    """2. Ask for a diagnosis, a test and a patch. What cannot be used goes back with the exact error."""
-    if run.replay and draft.lab.track.network:
-        return run.replay.retrace(draft)
-    conversation = Conversation(run.caller, run.prompts, draft.brief)
-    crash: Draft | None = None
-    for repairs_left in range(REPAIRS, -1, -1):
-        draft = draft.again()
-        try:
-            run.display.stage(draft.key.track, draft.key.round, "propose")
-            draft.proposal = conversation.propose(draft)
-            if not draft.proposal.edits:
-                return draft.end("invalid", "The model asked for a person's decision, and sent no patch.")
-            proposal.lay_out(draft)
-            return prove(run, draft)
-        except UnusableReply as error:
-            draft.end("invalid", str(error))
-            output = error.output
-        except EvaluationFailed as failure:
-            proof.crashed(draft, failure)
-            if crash or isinstance(failure, LimitExceeded):
-                return draft
-            crash, output = draft, failure.output
-        if repairs_left:
-            conversation.send_back(draft, draft.reason, output)
-    return crash or draft
+def propose(run: Run, begun: AbstractContextManager[Proposing]) -> Attempt:
+    """2. Get a diagnosis, a test and a patch. What fails goes back with the exact error; a crash, once."""
+    with begun as proposing:
+        attempt, crash = prove(run, proposing.propose()), None
+        for _ in range(proposing.repairs):
+            if not attempt.repairable or (crash and attempt.status == "crash"):
+                break
+            crash = attempt if attempt.status == "crash" else crash
+            proposing.send_back(attempt)
+            attempt = prove(run, proposing.propose())
+    return crash if crash and attempt.status == "invalid" else attempt
 
 
-def prove(run: Run, draft: Draft) -> Draft:
-    """3. The test must fail before the patch and pass after it, with every earlier test."""
-    if run.settings.review == "strict" and (word := run.reviewer.decide(draft)).decision == "reject":
-        return review.rejected(draft, word)
-    run.display.stage(draft.key.track, draft.key.round, "prove")
-    proof.see_red(draft)
-    proof.see_green(draft)
-    proof.first_run(draft)
-    analysis.analyse(draft)
-    return draft
+def prove(run: Run, attempt: Attempt) -> Attempt:
+    """3. The test must fail on the parent and pass on the patch, with every other test. Then train runs."""
+    if attempt.status:
+        return attempt
+    key = attempt.key
+    run.watcher.stage(key.track, key.round, "prove")
+    return proof.prove(
+        run.measurers[key.track], attempt, parent_runs=bool(run.state.tracks[key.track].metrics)
+    )
 
 
-def decide(run: Run, draft: Draft) -> Draft:
-    """4. Keep a gain that is real and breaks no guard. A person may have the last word."""
-    run.display.stage(draft.key.track, draft.key.round, "decide")
-    head = draft.lab.measurer.view(run.tree)
-    if draft.status is None and head != draft.parent:
-        draft = judge.restack(draft, head, [draft.patch])
-    if draft.status is None:
-        draft = judge.pool(judge.judge(draft, run.gate), run.gate)
-    while draft.status == "keep" and run.settings.review != "off":
-        word = run.reviewer.decide(draft)
-        if word.decision != "edit":
-            return review.rejected(draft, word) if word.decision == "reject" else draft
-        edited = judge.edited(draft, word.files, run.gate)
-        if edited.status == "keep":
-            draft = edited
-        else:
-            run.display.say(f"Your edit is set aside, and the model's patch stands. {edited.reason}")
-    return draft
+def decide(run: Run, attempt: Attempt) -> Attempt:
+    """4. Keep a gain that is real, breaks no guard and is no shortcut. A person may have the last word."""
+    if attempt.status:
+        return attempt
+    measurer, judges = run.measurers[attempt.key.track], run.judges
+    run.watcher.stage(attempt.key.track, attempt.key.round, "decide")
+    if (footing := run.landing(attempt)) != attempt.footing:
+        attempt = judge.moved(measurer, attempt, footing)
+    if attempt.status is None:
+        attempt = judges.gate(measurer, attempt)
+    if attempt.status == "keep":
+        attempt = judges.audit(measurer, attempt)
+    if attempt.status == "keep":
+        attempt = judges.review(measurer, attempt)
+    return attempt
 
 
-def record(run: Run, draft: Draft) -> None:
-    """5. Commit, revert what was dropped, and append the event that every other file is drawn from."""
-    commits = ledger.commit(run.branch, draft)
-    attempt = draft.event(run.branch.head, commits)
-    run.journal.append(attempt.model_copy(update={"evaluator_cost_usd": draft.lab.measurer.take_cost()}))
-    run.catch_up()
-    if run.replay:
-        run.replay.verify(draft.key, attempt)
+def record(run: Run, attempt: Attempt) -> None:
+    """5. Commit, revert what was not kept, and append the event that every other file is drawn from."""
+    measurer = run.measurers[attempt.key.track]
+    event = committed(run.branch, event_of(measurer, attempt))
+    if cases := changed_cases(attempt, event):
+        run.journal.add_cases(cases)
+    run.journal.append(event.model_copy(update={"spending": measurer.take_spending()}))
+    run.recorded(event)
 
 
 def research(run: Run) -> None:
-    """Plays the run to its end, and records how it ended."""
+    """Plays the run to its end, and records how it ended. The final test has the last word."""
     try:
         stopped = until_stopped(run)
         if stopped.stop != "review":
-            run.measure_finals()
+            with suppress(Stopped):  # too few evaluations are left
+                run.measure_finals()
     except BaseException as error:
-        interrupted = isinstance(error, KeyboardInterrupt)
-        reason = "Interrupted." if interrupted else run.project.without_paths(explain(error))
         with suppress(OSError):  # a full disk
-            run.journal.append(RunStopped(stop="interrupted" if interrupted else "error", reason=reason))
+            if isinstance(error, KeyboardInterrupt):
+                end(run, "interrupted", "Interrupted.")
+            else:
+                end(run, "error", run.project.without_paths(explain(error)))
         raise
-    run.journal.append(RunStopped(stop=stopped.stop, reason=stopped.reason))
+    end(run, stopped.stop, " ".join([stopped.reason, *objections(run.state)]))
+
+
+def end(run: Run, stop: Stop, reason: str) -> None:
+    spending = {name: measurer.take_spending() for name, measurer in run.measurers.items()}
+    run.journal.append(RunStopped(stop=stop, reason=reason, spending=spending))
 
 
 def until_stopped(run: Run) -> Stopped:
-    relayed = (run.settings.model or "").startswith("relay/")  # a person can answer every track at once
-    workers = ThreadPoolExecutor(run.settings.parallel * (len(run.labs) if relayed else 1))
+    settings = run.state.settings
+    relayed = (settings.model or "").startswith("relay/")  # a person can answer every track at once
+    workers = ThreadPoolExecutor(settings.parallel * (len(run.measurers) if relayed else 1))
     try:
         try:
             play_rounds(run, workers)
         except Cancelled:
-            check_budget(run.journal.record)
+            run.budget.check()
         raise Cancelled
     except Stopped as stopped:
         if not relayed:

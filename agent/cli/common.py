@@ -15,6 +15,8 @@ from ..errors import AutoresearchError, EvaluationFailed, InputError, explain
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from ..journal.folders import RunFolders
+
 repo_option = click.option(
     "--repo",
     "folder",
@@ -83,15 +85,8 @@ def print_json(data: object) -> None:
     sys.stdout.buffer.write(json.dumps(data, ensure_ascii=False, indent=2).encode() + b"\n")
 
 
-def find_run(folder: Path, name: str | None) -> Path:
+def find_run(folder: Path, name: str | None) -> "RunFolders":
     """A run by its name or its folder; with no name, the latest."""
-    from ..journal.store import EVENTS, runs_in
+    from ..journal.folders import Runs
 
-    candidates = [folder / "journal" / name, Path(name), folder / name] if name else []
-    if found := next((path for path in candidates if (path / EVENTS).is_file()), None):
-        return found.resolve()
-    runs = runs_in(folder / "journal")
-    if name or not runs:
-        known = f" The latest are: {', '.join(run.name for run in runs[-5:])}." if runs else ""
-        raise InputError(f"There is no run {name + ' ' if name else ''}in {folder / 'journal'}.{known}")
-    return runs[-1]
+    return Runs(folder).find(name)

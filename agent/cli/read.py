@@ -16,11 +16,11 @@ run_argument = click.argument("name", metavar="[RUN]", required=False)
 @common.json_option
 def log(name: str | None, folder: Path, as_json: bool) -> None:
     """List a run's attempts and its result. RUN is the latest unless named."""
-    from ..journal.store import load_record
+    from ..journal.store import load_state
     from ..views import terminal
     from ..views.summary import summary
 
-    record = load_record(common.find_run(folder, name))
+    record = load_state(common.find_run(folder, name))
     if as_json:
         common.print_json(summary(record))
     else:
@@ -35,10 +35,10 @@ def log(name: str | None, folder: Path, as_json: bool) -> None:
 @common.json_option
 def show(round: int, name: str | None, folder: Path, track: str | None, as_json: bool) -> None:
     """Show one round: diagnosis, change, checks and what still fails."""
-    from ..journal.store import load_record
+    from ..journal.store import load_state
     from ..views import terminal
 
-    record = load_record(common.find_run(folder, name))
+    record = load_state(common.find_run(folder, name))
     if as_json:
         common.print_json(terminal.round_data(record, round, track))
     else:
@@ -53,12 +53,12 @@ def show(round: int, name: str | None, folder: Path, track: str | None, as_json:
 )
 def report(name: str | None, folder: Path, opens: bool | None) -> None:
     """Rebuild the dashboard and every other derived file."""
-    from ..journal.store import Recording, load_record
+    from ..journal.store import Recording, load_state
     from ..views.files import write_all
 
     run_dir = common.find_run(folder, name)
-    write_all(run_dir, load_record(run_dir), Recording(run_dir))
-    page = run_dir / "dashboard/index.html"
+    write_all(run_dir.pages, load_state(run_dir), Recording(run_dir))
+    page = run_dir.pages / "dashboard/index.html"
     common.say(str(page))
     if sys.stdout.isatty() if opens is None else opens:
         import webbrowser
@@ -72,11 +72,12 @@ def report(name: str | None, folder: Path, opens: bool | None) -> None:
 @common.json_option
 def compare(names: tuple[str, ...], folder: Path, as_json: bool) -> None:
     """Set runs side by side: the last five unless named."""
-    from ..journal.store import load_record, runs_in
+    from ..journal.folders import Runs
+    from ..journal.store import load_state
     from ..views import terminal
 
-    run_dirs = [common.find_run(folder, name) for name in names] or runs_in(folder / "journal")[-5:]
-    records = [load_record(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]
+    run_dirs = [common.find_run(folder, name) for name in names] or Runs(folder).all()[-5:]
+    records = [load_state(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]
     if as_json:
         common.print_json(terminal.comparison_data(records))
     else:

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,10 @@ from ..errors import InputError
 from . import common
 
 if TYPE_CHECKING:
-    from ..runs.session import Order
+    from ..journal.folders import RunFolders
+    from ..runs.options import RunOptions
 
+NO_GAIN = 3  # exit status
 POSITIVE = click.IntRange(min=1)
 SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
@@ -42,7 +45,10 @@ def price(text: str) -> tuple[float, float]:
 @common.repo_option
 @common.goal_option
 @common.model_option
-@click.option("--base-url", metavar="URL", help="A compatible server, such as vLLM, Ollama or OpenRouter.")
+@click.option(
+    "--base-url", metavar="URL", help="A compatible server, such as vLLM. Its key is AUTORESEARCH_API_KEY."
+)
+@click.option("--agent", metavar="LINE", help="A coding agent's command line, in place of a model.")
 @click.option("--effort", metavar="LEVEL", help="The provider's reasoning setting.")
 @click.option("--repair-effort", metavar="LEVEL", help="The same, for replies that were sent back.")
 @click.option("--rounds", type=POSITIVE, metavar="N", help="The last round.  [default: the goal's]")
@@ -51,6 +57,8 @@ def price(text: str) -> tuple[float, float]:
 @click.option("--max-cost", type=dollars, metavar="USD", help="Make no call once this is spent.")
 @click.option("--max-time", "max_seconds", type=duration, metavar="8h", help="Make no call after this long.")
 @click.option("--max-tokens", type=POSITIVE, metavar="N", help="Make no call once so many are spent.")
+@click.option("--max-calls", type=POSITIVE, metavar="N", help="Model calls, audits and repairs included.")
+@click.option("--max-evals", type=POSITIVE, metavar="N", help="Evaluations, the final test included.")
 @click.option("--max-output-tokens", type=POSITIVE, metavar="N", help="The longest reply.")
 @click.option("--price", type=price, metavar="IN,OUT", help="USD per million tokens, for an unknown model.")
 @click.option("--review", is_flag=True, help="Ask before keeping a patch.")
@@ -59,6 +67,13 @@ def price(text: str) -> tuple[float, float]:
 @click.option(
     "--resume", is_flag=False, flag_value="", metavar="[RUN]", help="Go on with a run.  [default: the latest]"
 )
+@click.option(
+    "--from-round",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="With --resume: go back to the code after round N.",
+)
+@click.option("--require-gain", is_flag=True, help="Exit with status 3 unless the outcome is `improved`.")
 @click.option("--ray", metavar="ADDRESS", help="Run tests and evaluations on this Ray cluster.")
 @common.unconfined_option
 @click.option("--dry-run", is_flag=True, help="Print the first request, and send nothing.")
@@ -66,67 +81,71 @@ def price(text: str) -> tuple[float, float]:
 def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve the code that research.md names. With no model, replay the bundled study."""
     from ..journal.events import Settings
+    from ..journal.folders import RunFolders
     from ..project.location import Location
     from ..runs import bundled
     from ..runs.connection import Connection
-    from ..runs.session import Order
+    from ..runs.options import RunOptions
 
     replay, resume = flags["replay"], flags["resume"]
     if (replay is not None) + (resume is not None) + dry_run > 1:
         raise InputError("Choose one of --replay, --resume and --dry-run.")
+    if flags["from_round"] is not None and resume is None:
+        raise InputError("--from-round goes with --resume.")
     flags["review"] = "strict" if flags["review_strict"] else "patches" if flags["review"] else None
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     connection = Connection(**{name: given[name] for name in given.keys() & Connection.model_fields})
     settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields})
     location = Location.of(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
+    options = RunOptions(location, settings, connection, from_round=flags["from_round"])
     if dry_run:
-        _dry_run(Order(location, settings, connection))
-    elif resume is not None:
-        run_dir = common.find_run(folder, resume) if resume else _latest_live(folder)
-        _play(Order(location, settings, connection, resume=run_dir), as_json)
+        return _dry_run(options, as_json)
+    if resume is not None:
+        options = replace(options, resume=common.find_run(folder, resume) if resume else _latest_live(folder))
     elif replay is not None:
-        _play(Order(location, settings, connection, replay=common.find_run(folder, replay)), as_json)
-    elif connection.model:
-        _play(Order(location, settings, connection), as_json)
-    else:
+        found = common.find_run(folder, replay)  # a replay checks the files that people read
+        options = replace(options, replay=RunFolders(found.pages, found.pages) if found.has_copy else found)
+    elif not connection.label:
         if goal == "research.md" and not (folder / goal).exists():
             location = bundled.lay_out_study(location)
             common.say(
                 f"There is no research.md here, so the bundled study runs in {bundled.STUDY}/.", stderr=True
             )
-        _play(Order(location, settings, connection, replay=bundled.reference_run(location)), as_json)
+        options = replace(options, location=location, replay=bundled.reference_run(location))
+    return _play(options, as_json, flags["require_gain"])
 
 
-def _latest_live(folder: Path, parked: bool = False) -> Path:
-    from ..journal.store import load_record, runs_in
+def _latest_live(folder: Path, parked: bool = False) -> "RunFolders":
+    from ..journal.folders import Runs
+    from ..journal.store import load_state
 
-    for run_dir in reversed(runs_in(folder / "journal")):
-        record = load_record(run_dir)
-        waits = record.stopped is not None and record.stopped.stop == "review"
-        if record.started.run == run_dir.name and not record.started.replay_of and (waits or not parked):
-            return run_dir
+    for found in reversed(Runs(folder).all()):
+        state = load_state(found)
+        waits = state.stopped is not None and state.stopped.stop == "review"
+        if state.started.run == found.name and not state.started.replay_of and (waits or not parked):
+            return found
     raise InputError(f"No run in {folder / 'journal'} {'waits for review' if parked else 'can be resumed'}.")
 
 
-def _dry_run(order: "Order") -> None:
+def _dry_run(options: "RunOptions", as_json: bool) -> None:
     from ..project.project import Project
     from ..runs import preview
 
-    with closing(Project(order.location, order.location.goal())) as project:
-        common.print_json(preview.dry_run(project, order.settings, order.connection))
+    with closing(Project(options.location, options.location.goal())) as project:
+        common.print_json(preview.dry_run(project, options.settings, options.connection))
 
 
-def _play(order: "Order", as_json: bool) -> None:
-    from ..loop import research
-    from ..runs.opening import open_run
+def _play(options: "RunOptions", as_json: bool, require_gain: bool = False) -> None:
+    from ..api import play
+    from ..journal.outcome import has_improved
     from ..views.summary import summary
 
-    with open_run(order, common.console(stderr=as_json)) as opened:
-        try:
-            research(opened)
-        finally:
-            if as_json:
-                common.print_json(summary(opened.journal.record))
+    console = common.console(stderr=as_json)
+    state = play(
+        options, console, at_end=lambda state: common.print_json(summary(state)) if as_json else None
+    )
+    if require_gain and not has_improved(state):
+        click.get_current_context().exit(NO_GAIN)
 
 
 @click.command(cls=common.Command)
@@ -138,13 +157,11 @@ def review(name: str | None, folder: Path, unconfined: bool) -> None:
     from ..journal.events import Settings
     from ..project.location import Location
     from ..runs.connection import Connection
-    from ..runs.session import Order
+    from ..runs.options import RunOptions
 
-    run_dir = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
-    _play(
-        Order(Location(folder, confined=not unconfined), Settings(), Connection(), resume=run_dir),
-        as_json=False,
-    )
+    found = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
+    location = Location(folder, confined=not unconfined)
+    _play(RunOptions(location, Settings(), Connection(), resume=found), as_json=False)
 
 
 @click.command(cls=common.Command)
@@ -160,9 +177,9 @@ def apply(
     name: str | None, folder: Path, goal: str, rounds: tuple[int, ...], squash: bool, unconfined: bool
 ) -> None:
     """Commit a run's kept patches, with their tests, to your branch."""
-    from ..journal.store import load_record
+    from ..journal.store import load_state
     from ..project.location import Location
     from ..runs.apply import apply as bring_home
 
-    record = load_record(common.find_run(folder, name))
+    record = load_state(common.find_run(folder, name))
     bring_home(Location.of(folder, goal, confined=not unconfined), record, rounds, squash, common.say)

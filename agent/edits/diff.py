@@ -57,3 +57,19 @@ def _without_seeds(lines: list[str]) -> list[str]:
         _SEED.sub(lambda seed: seed[1] + " , ".join("SEED" for _ in seed[2].split(",")), x) for x in lines
     )
     return [line for line in masked if not _ONLY_A_SEED.fullmatch(line.strip())]
+
+
+def patched(files: Mapping[str, str | None], diff: str) -> dict[str, str | None]:
+    """The files that a diff from `unified` changes, as they are afterwards."""
+    after: dict[str, str | None] = {}
+    for section in re.split(r"^diff --git ", diff, flags=re.MULTILINE)[1:]:
+        names, _, body = section.replace("\n\\ No newline at end of file\n", "\0\n").partition("\n")
+        path = names[2 : len(names) // 2]
+        lines = re.findall(r".*\n|.+", files.get(path) or "")
+        hunks = re.findall(r"^@@ -(\d+)(?:,(\d+))? .*\n((?:[-+ ].*\n)*)", body, flags=re.MULTILINE)
+        for start, length, text in reversed(hunks):
+            first = int(start) - (length != "0")
+            new = re.findall(r"^[+ ](.*\n)", text, flags=re.MULTILINE)
+            lines[first : first + int(length or 1)] = [line.replace("\0\n", "") for line in new]
+        after[path] = None if body.startswith("deleted") else "".join(lines)
+    return after

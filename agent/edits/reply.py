@@ -1,4 +1,4 @@
-"""Turns a model's reply into a proposal."""
+"""Turns a model's reply into its parts."""
 
 import re
 import textwrap
@@ -11,7 +11,7 @@ from .model import Edit
 from .tags import ATTRIBUTES, Tag, code, read_tag
 
 MAX_REPLY_CHARACTERS = 4_000_000
-_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|analysis"
+_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|run|notes"
 _END_OF_REASONING = r"(?P<reasoned></think(?:ing)?>(?=[ \t]*(?:$|<))|^</think(?:ing)?>)"
 # A tag opens a line, follows another tag or ends a line. In mid-sentence it is only being mentioned.
 _TOP_LEVEL = re.compile(
@@ -19,6 +19,9 @@ _TOP_LEVEL = re.compile(
     r"(?(placed)|(?=\n|.{0,500}</(?P=name)>$))"
     rf"|{_END_OF_REASONING}|^{SEARCH}|^(?P<unopened></(?:test|patch|file|amend)>)",
     re.MULTILINE | re.IGNORECASE,
+)
+_WORDS = re.compile(
+    r"<(diagnosis|summary|test|amend|notes|needs_decision)\b([^<>]*)>(?:(?!<\1\b).)*?</\1>", re.DOTALL
 )
 _NO_PATCH = (
     "The reply holds no patch. Between <patch> and </patch>, write a file's path, then the lines "
@@ -40,7 +43,7 @@ class Read(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ParsedReply:
     label: str = ""
     diagnosis: str = ""
     summary: str = ""
@@ -49,13 +52,15 @@ class Proposal:
     amendments: tuple[Amendment, ...] = ()
     needs_decision: str = ""
     reads: tuple[Read, ...] = ()
-    analysis: str = ""
+    runs: tuple[str, ...] = ()  # shell lines
+    notes: str = ""
 
 
-def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
-    """Raises UnusableReply unless the reply has a patch, asks to read, or asks for a decision.
+def parse_reply(text: str, needs_patch: bool = True, needs_tag: bool = True) -> ParsedReply:
+    """Raises UnusableReply unless the reply has a patch, asks to read or run, or asks for a decision.
 
-    A repair of an earlier reply needs no patch, but it must hold some tag.
+    A repair of an earlier reply needs no patch, but it must hold some tag. The end of work that was done
+    in the workspace needs neither.
     """
     if len(text) > MAX_REPLY_CHARACTERS:
         raise UnusableReply(f"The reply is longer than {MAX_REPLY_CHARACTERS:,} characters.")
@@ -69,9 +74,10 @@ def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
     def prose(name: str) -> str:
         return "\n\n".join(tag.body.strip() for tag in named(name)).strip()
 
-    if not (edits or named("read") or prose("needs_decision") or (tags and not needs_patch)):
+    enough = edits or named("read") or named("run") or prose("needs_decision")
+    if not enough and (needs_patch or (needs_tag and not tags)):
         raise UnusableReply(_NO_PATCH)
-    return Proposal(
+    return ParsedReply(
         label=next((" ".join(tag.attributes.get("label", "").split()) for tag in named("diagnosis")), ""),
         diagnosis=prose("diagnosis"),
         summary=" ".join((prose("summary") or prose("diagnosis").partition("\n")[0]).split()),
@@ -80,8 +86,17 @@ def parse_reply(text: str, needs_patch: bool = True) -> Proposal:
         amendments=tuple(_amendment(tag) for tag in named("amend")),
         needs_decision=prose("needs_decision"),
         reads=tuple(_read(tag) for tag in named("read")),
-        analysis="\n\n".join(_python(tag) for tag in named("analysis")),
+        runs=tuple(code(tag.body).strip() for tag in named("run")),
+        notes=prose("notes"),
     )
+
+
+def last_words(output: str) -> str:
+    """The last of each tag in what a coding agent printed, which may quote its brief and its own work."""
+    found: dict[str, str] = {}
+    for tag in _WORDS.finditer(output):
+        found[tag[1] + (tag[2] if tag[1] == "amend" else "")] = tag[0]
+    return "\n".join(found.values())
 
 
 def _scan(text: str) -> tuple[list[Tag], list[Edit]]:

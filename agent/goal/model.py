@@ -19,6 +19,11 @@ class Guard(Value):
     tolerance: float | None = None
     relative: bool = False  # the tolerance is a share of the best kept value
 
+    def is_past_bound(self, value: float) -> bool:
+        if self.bound is None:
+            return False
+        return value < self.bound if self.direction == "maximize" else value > self.bound
+
 
 CODE_SIZE = "code_size"  # bytes of editable code: the harness measures it, so that a guard can bound it
 TIMED = "seconds"  # the metric of a Function that the harness times itself

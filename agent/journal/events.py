@@ -1,22 +1,24 @@
-"""The lines of `events.jsonl` and `recording.jsonl`. Every other file of a run is drawn from them."""
+"""The lines of a run's record. Every other file of a run is drawn from them."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ..errors import Stop
 from ..goal.model import Goal
-from ..judging.evaluation.results import Case, DataCard
-from ..judging.gate.evidence import Change
-from ..judging.gate.verdict import Noise, Verdict
-from ..models.base import Key, Reply, Request, Usage
+from ..judging.attempt import Amendment, Check, Status
+from ..judging.audit import Audit
+from ..judging.baseline import Baseline, Ending, TrainState
+from ..judging.evaluation.results import Case
+from ..judging.gate.verdict import Verdict
+from ..judging.measurer import Spending
+from ..models.base import Key, Reply, Usage
 from ..sandbox.base import Confinement
 from ..schema import Value
 
-FORMAT_VERSION = 1
-
-Status = Literal["keep", "revert", "crash", "invalid", "rejected"]
-Stop = Literal["target", "rounds", "budget", "plateau", "review", "interrupted", "error"]
+FORMAT_VERSION = 2
+START = "0"  # the id of the starting code; any other candidate's is ROUND.ATTEMPT
 
 
 class Settings(Value):
@@ -32,41 +34,8 @@ class Settings(Value):
     max_cost: float | None = None
     max_seconds: float | None = None
     max_tokens: int | None = None
-
-
-class Check(Value):
-    """Something that was run for an attempt."""
-
-    name: str
-    command: str
-    ok: bool  # it came out as required: for the test before the patch, that is a failure
-    result: str
-    output: str = ""
-
-
-class Amendment(Value):
-    test: str
-    old: str
-    new: str
-    reason: str
-
-
-class TrainState(Value):
-    """How a tree does on the train split."""
-
-    metrics: dict[str, float]
-    cases: int = 0
-    failing: int = 0
-    tags: dict[str, int] = {}  # among failing cases
-    hard_cases: tuple[Case, ...] = ()  # a few that fail
-
-
-class Basis(Value):
-    """What a track's figures rest on."""
-
-    held_out: bool
-    labels_isolated: bool
-    seed_variance_measured: bool
+    max_calls: int | None = None
+    max_evals: int | None = None
 
 
 class BaseEvent(Value):
@@ -85,6 +54,7 @@ class RunStarted(BaseEvent):
     goal: Goal
     files: dict[str, str]  # the editable files' starting text
     inputs: dict[str, str]  # SHA-256 of the evaluator's files and data
+    own_prompts: str = ""  # SHA-256 of the user's own prompt templates, if there are any
     uncommitted: tuple[str, ...] = ()
     sandbox: Confinement
     replay_of: str | None = None
@@ -96,6 +66,14 @@ class RunResumed(BaseEvent):
     branch: str | None = None  # a new one, where a person has taken over the old
 
 
+class Rewound(BaseEvent):
+    """A person went back to the code as it stood after `round`."""
+
+    type: Literal["rewound"] = "rewound"
+    round: int
+    head: str
+
+
 class GoalEdited(BaseEvent):
     type: Literal["goal_edited"] = "goal_edited"
     round: int  # the first that it applies to
@@ -103,17 +81,9 @@ class GoalEdited(BaseEvent):
     goal: Goal
 
 
-class BaselineMeasured(BaseEvent):
+class BaselineMeasured(BaseEvent, Baseline):
     type: Literal["baseline_measured"] = "baseline_measured"
-    track: str
-    metrics: dict[str, float]  # on the gate split
-    target: float | None  # on the metric's own scale
-    noise: Noise
-    seconds: float  # for one evaluation
-    train: TrainState
-    data: DataCard
-    basis: Basis
-    evaluator_cost_usd: float = 0.0
+    spending: Spending = Spending()
 
 
 class ModelCalled(BaseEvent):
@@ -125,6 +95,24 @@ class ModelCalled(BaseEvent):
     truncated: bool
 
 
+class ShellLine(Value):
+    """A command of the model's, and what came back."""
+
+    command: str
+    output: str
+    exit_code: int = 0
+    seconds: float = 0.0
+
+
+class StepTaken(BaseEvent):
+    """The edits and commands of one reply, in the attempt's workspace."""
+
+    type: Literal["step_taken"] = "step_taken"
+    key: Key
+    commands: tuple[ShellLine, ...] = ()
+    files: dict[str, str | None] = {}  # the text files that it changed; None is a deleted one
+
+
 class Reviewed(BaseEvent):
     type: Literal["reviewed"] = "reviewed"
     key: Key
@@ -134,31 +122,39 @@ class Reviewed(BaseEvent):
 
 
 class AttemptFinished(BaseEvent):
+    """A candidate and its verdict."""
+
     type: Literal["attempt_finished"] = "attempt_finished"
     track: str
     round: int
     attempt: int = 1
+    parent: str = START  # the candidate that it builds on
+    against: str = START  # the last keep: `diff`, `files` and the verdict are relative to it
+    includes: tuple[str, ...] = ()  # the unproven candidates that it holds, oldest first
     status: Status
     reason: str  # for people
     hint: str = ""  # what the model is told about it later
     label: str = ""
     diagnosis: str = ""
     summary: str = ""
+    notes: str = ""
     diff: str = ""
+    own_diff: str = ""  # against its parent, where that is unproven
+    files: dict[str, str | None] = {}  # the changed files, tests included
+    verbatim: bool = False  # the replies alone, applied to the parent, give these files
     fingerprint: str = ""  # of the patched tree
-    files: dict[str, str | None] = {}  # changed files, tests included, where they were kept or pooled
+    code_size: int | None = None  # bytes of editable code
     test_path: str | None = None
     test: str = ""
     amendments: tuple[Amendment, ...] = ()
     checks: tuple[Check, ...] = ()
     errors: tuple[str, ...] = ()  # what was sent back to the model, in order
     verdict: Verdict | None = None
-    pooled: tuple[tuple[int, int], ...] = ()  # round and attempt of earlier small gains kept with this one
+    audit: Audit | None = None
     train: TrainState | None = None  # of the patched tree, where it was evaluated
-    fixed: tuple[str, ...] = ()  # ids of train cases
+    output: str = ""  # what the evaluator printed on train
+    fixed: tuple[str, ...] = ()  # ids of train cases, against the last keep
     broken: tuple[str, ...] = ()
-    shown: tuple[str, ...] = ()  # ids of train cases that the model saw for the first time
-    findings: str = ""  # what the model's analysis of the train cases printed
     needs_decision: str = ""
     warnings: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # what could not be checked
@@ -166,18 +162,35 @@ class AttemptFinished(BaseEvent):
     commits: tuple[str, ...] = ()  # all of the attempt's, test first, without reverts
     head: str  # the branch afterwards
     seconds: float = 0.0
-    evaluator_cost_usd: float = 0.0
+    spending: Spending = Spending()
+
+    @property
+    def id(self) -> str:
+        return f"{self.round}.{self.attempt}"
+
+    @property
+    def key(self) -> Key:
+        return Key(track=self.track, round=self.round, attempt=self.attempt)
+
+    @property
+    def promising(self) -> bool:
+        """Reverted on the branch, but worth building on."""
+        return self.status == "revert" and self.verdict is not None and self.verdict.outcome == "promising"
 
 
-class FinalMeasured(BaseEvent):
-    """Baseline and final tree, measured afresh: on the test split where there is one."""
+class FinalMeasured(BaseEvent, Ending):
+    """The starting code and the kept code, measured afresh: on the test split where there is one."""
 
     type: Literal["final_measured"] = "final_measured"
-    track: str
-    changes: dict[str, Change]  # every metric
-    runs: int  # for each side
-    cases: int
-    evaluator_cost_usd: float = 0.0
+    spending: Spending = Spending()
+
+
+class UnprovenMeasured(BaseEvent, Ending):
+    """The same for the best candidate that the gate did not keep. No claim rests on it."""
+
+    type: Literal["unproven_measured"] = "unproven_measured"
+    candidate: str
+    spending: Spending = Spending()
 
 
 class Noted(BaseEvent):
@@ -189,17 +202,21 @@ class RunStopped(BaseEvent):
     type: Literal["run_stopped"] = "run_stopped"
     stop: Stop
     reason: str
+    spending: dict[str, Spending] = {}  # by track, on attempts that did not finish
 
 
 Event = Annotated[
     RunStarted
     | RunResumed
+    | Rewound
     | GoalEdited
     | BaselineMeasured
     | ModelCalled
+    | StepTaken
     | Reviewed
     | AttemptFinished
     | FinalMeasured
+    | UnprovenMeasured
     | Noted
     | RunStopped,
     Field(discriminator="type"),
@@ -207,8 +224,22 @@ Event = Annotated[
 
 
 class Exchange(Value):
-    """A line of `recording.jsonl`."""
+    """A line of `recording.jsonl`: what one call added to its conversation."""
 
     key: Key
-    request: Request
+    system: str = ""  # on the first step only
+    prompt: str
+    effort: str | None = None
     reply: Reply
+
+
+class CaseResults(Value):
+    """A line of `cases.jsonl`: the starting code's train cases, or those that a candidate changes.
+
+    A candidate's are relative to the keep that it was judged against, and leave the inputs out.
+    """
+
+    track: str
+    candidate: str
+    cases: tuple[Case, ...]
+    left_out: int = 0

@@ -1,37 +1,39 @@
-"""The two append-only files of a run. A line counts once its newline is on disk."""
+"""The append-only files of a run. A line counts once its newline is on disk; a damaged one is passed over."""
 
 import fcntl
 import json
 import os
+import shutil
+import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import IO, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from ..errors import InputError
 from ..models.base import Key
 from ..schema import Value
-from .events import FORMAT_VERSION, Event, Exchange, RunStarted
-from .record import Record
+from . import migration
+from .events import FORMAT_VERSION, CaseResults, Event, Exchange, RunStarted
+from .folders import CASES, EVENTS, RECORD_FILES, RECORDING, RunFolders
+from .state import State
 
-EVENTS = "events.jsonl"
-RECORDING = "recording.jsonl"
+DAMAGE = (ValueError, LookupError, TypeError, RecursionError)
+RECENT_EVENTS = 32
 
 
-def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, int, bytes]]:
     """Number, offset and bytes of each whole line."""
-    offset = 0
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if line.endswith(b"\n") and line.strip():
-                yield number, offset, line
-            offset += len(line)
-
-
-def _damaged(path: Path, number: int, error: ValidationError) -> InputError:
-    return InputError(f"{path}, line {number}, is damaged: {error.errors()[0]['msg']}.")
+    offset = file.seek(0)
+    for number, line in enumerate(file, 1):
+        if line.endswith(b"\n") and line.strip():
+            yield number, offset, line
+        offset += len(line)
 
 
 @cache
@@ -39,86 +41,118 @@ def _event_reader() -> TypeAdapter[Event]:
     return TypeAdapter(Event)
 
 
-def _events(path: Path) -> Iterator[Event]:
-    for number, _, line in _lines(path):
-        try:
-            if number == 1 and (version := _Versioned.model_validate_json(line).version) > FORMAT_VERSION:
+def _version(file: IO[bytes], path: Path) -> int:
+    for _, _, line in _lines(file):
+        with suppress(*DAMAGE):
+            if (version := int(json.loads(line)["version"])) > FORMAT_VERSION:
                 raise InputError(f"{path} has format {version}: upgrade autoresearch to read it.")
-            yield _event_reader().validate_json(line)
-        except ValidationError as error:
-            raise _damaged(path, number, error) from None
+            return version
+    raise InputError(f"{path} does not begin with the start of a run.")
 
 
-class _Versioned(Value):
-    version: int
+def _open_events(path: Path) -> IO[bytes]:
+    """The events in today's format. An older record is left as it is, and read through a copy."""
+    file = path.open("rb")
+    if _version(file, path) == FORMAT_VERSION:
+        return file
+    copy, format1 = tempfile.TemporaryFile(), migration.Format1()  # noqa: SIM115
+    with file:
+        for _, _, line in _lines(file):
+            with suppress(*DAMAGE):
+                line = json.dumps(format1.event(json.loads(line))).encode() + b"\n"
+            copy.write(line)
+    return copy
 
 
-class _Keyed(Value):
-    key: Key
+def load_state(folders: RunFolders) -> State:
+    if not (path := folders.record / EVENTS).is_file():
+        raise InputError(f"{folders.pages} is not a run: it has no {EVENTS}.")
+    file, lock = _open_events(path), threading.Lock()
+
+    @lru_cache(maxsize=RECENT_EVENTS)
+    def read(offset: int) -> Event:
+        with lock:
+            file.seek(offset)
+            return _event_reader().validate_json(file.readline())
+
+    state, damaged = None, []
+    for number, offset, line in _lines(file):
+        try:
+            event = _event_reader().validate_json(line)
+            if state:
+                state.add(event, offset)
+            elif isinstance(event, RunStarted):
+                state = State(event, folders, read)
+        except DAMAGE:
+            damaged.append(f"Line {number} of {EVENTS} is damaged, and was left out.")
+    if state is None:
+        file.close()
+        raise InputError(f"{path} does not begin with the start of a run.")
+    weakref.finalize(state, file.close)
+    state.notes += damaged
+    return state
 
 
-def load_record(run_dir: Path) -> Record:
-    if not (run_dir / EVENTS).is_file():
-        raise InputError(f"{run_dir} is not a run: it has no {EVENTS}.")
-    events = _events(run_dir / EVENTS)
-    started = next(events, None)
-    if not isinstance(started, RunStarted):
-        raise InputError(f"{run_dir / EVENTS} does not begin with the start of a run.")
-    record = Record(started)
-    for event in events:
-        record.add(event)
-    return record
+def is_live(folders: RunFolders) -> bool:
+    """Whether a process is playing this run now."""
+    with (folders.record / EVENTS).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
-def runs_in(journal_dir: Path) -> list[Path]:
-    """Run folders, the one that started last at the end."""
-    firsts = {path.parent: next(_lines(path), None) for path in journal_dir.glob(f"*/{EVENTS}")}
-    starts = {run_dir: _start_time(first[2]) for run_dir, first in firsts.items() if first}
-    return sorted(starts, key=starts.__getitem__)
+class _Index:
+    """Finds the lines of a file by key, and reads them from disk when asked."""
 
+    def __init__(self, path: Path, key_of: Callable[[dict[str, Any]], str]) -> None:
+        self.path = path
+        self.offsets: dict[str, int] = {}
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            for _, offset, line in _lines(file):
+                with suppress(*DAMAGE):
+                    self.offsets[key_of(json.loads(line))] = offset
 
-def _start_time(line: bytes) -> str:
-    try:
-        return str(json.loads(line)["time"])
-    except (ValueError, KeyError, TypeError):
-        return ""
+    def get(self, key: str) -> Any:
+        with self.path.open("rb") as file:
+            file.seek(self.offsets[key])
+            return json.loads(file.readline())
 
 
 class Recording:
-    """Requests and replies by key, read from disk when asked for."""
+    """A run's prompts and replies, and its train cases."""
 
-    def __init__(self, run_dir: Path) -> None:
-        self.path = run_dir / RECORDING
-        self.offsets: dict[Key, int] = {}
-        for number, offset, line in _lines(self.path) if self.path.exists() else ():
-            try:
-                self.offsets[_Keyed.model_validate_json(line).key] = offset
-            except ValidationError as error:
-                raise _damaged(self.path, number, error) from None
+    def __init__(self, folders: RunFolders) -> None:
+        self.exchanges = _Index(folders.record / RECORDING, lambda line: Key(**line["key"]).model_dump_json())
+        self.case_results = _Index(
+            folders.record / CASES, lambda line: f"{line['track']} {line['candidate']}"
+        )
 
     def get(self, key: Key) -> Exchange | None:
-        if key not in self.offsets:
-            return None
-        with self.path.open("rb") as file:
-            file.seek(self.offsets[key])
-            try:
-                return Exchange.model_validate_json(file.readline())
-            except ValidationError:
-                raise InputError(f"{self.path}: the line for {key} is damaged.") from None
+        with suppress(*DAMAGE):
+            return Exchange.model_validate(migration.exchange(self.exchanges.get(key.model_dump_json())))
+        return None
+
+    def keys(self) -> Iterator[Key]:
+        return map(Key.model_validate_json, self.exchanges.offsets)
+
+    def cases(self, track: str, candidate: str) -> CaseResults | None:
+        with suppress(*DAMAGE):
+            return CaseResults.model_validate(self.case_results.get(f"{track} {candidate}"))
+        return None
 
 
 class _Log:
-    """One file, held by one writer, that only ever ends in a whole line."""
+    """One file, held by one writer, that only ever ends in a whole line; and its copy among the pages."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, copy: Path) -> None:
+        self.path, self.copy = path, copy
         self.file = path.open("ab", buffering=0)
-        try:
-            fcntl.flock(self.file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self.file.close()
-            raise InputError(f"Run {path.parent.name} is still going in another process.") from None
-        self.size = max((offset + len(line) for _, offset, line in _lines(path)), default=0)
+        with path.open("rb") as file:
+            self.size = max((offset + len(line) for _, offset, line in _lines(file)), default=0)
         self.file.truncate(self.size)
+        self._copied = False
 
     def write(self, value: Value) -> int:
         """Returns the offset of the new line."""
@@ -132,40 +166,78 @@ class _Log:
             self.file.truncate(offset)
             raise
         self.size += len(line)
+        self.mirror(line)
         return offset
+
+    def mirror(self, latest: bytes = b"") -> None:
+        """The copy may be removed at any time. It is made again, and a fault with it loses nothing."""
+        with suppress(OSError):
+            if self._copied and self.copy.is_file() and self.copy.stat().st_size == self.size - len(latest):
+                with self.copy.open("ab") as file:
+                    file.write(latest)
+                return
+            self.copy.parent.mkdir(parents=True, exist_ok=True)
+            # While the run is going git ignores its pages, so that a stash does not take half of them.
+            (self.copy.parent / ".gitignore").write_bytes(b"*\n")
+            shutil.copyfile(self.path, partial := self.copy.with_suffix(".partial"))
+            partial.replace(self.copy)
+            self._copied = True
 
 
 class Journal:
-    """Writes a run's events, then tells the listeners. Safe to call from several threads."""
+    """Writes a run's events, folds them into its state, and tells the listeners. Safe across threads."""
 
-    def __init__(self, run_dir: Path, started: RunStarted | None = None) -> None:
-        self.dir = run_dir
+    def __init__(self, folders: RunFolders, start: RunStarted | RunFolders) -> None:
+        """`start` is the first event of a new run, or where a stored run was found."""
         self.listeners: list[Callable[[Event], None]] = []
-        self._lock = threading.RLock()
-        self._events = _Log(run_dir / EVENTS)
-        self._exchanges = _Log(run_dir / RECORDING)
-        if started:
-            self._events.write(started)
-        self.record = load_record(run_dir)
-        self.recording = Recording(run_dir)
-
-    @classmethod
-    def create(cls, run_dir: Path, started: RunStarted) -> "Journal":
-        run_dir.mkdir(parents=True, exist_ok=True)
-        return cls(run_dir, started)
+        self.lock = threading.RLock()
+        folders.record.mkdir(parents=True, exist_ok=True)
+        self._held = (folders.record / EVENTS).open("ab")
+        try:
+            fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._held.close()
+            raise InputError(f"Run {folders.name} is still going in another process.") from None
+        if isinstance(start, RunFolders) and start.record != folders.record:
+            _take_over(start.record, folders.record)
+        self._logs = {name: _Log(folders.record / name, folders.pages / name) for name in RECORD_FILES}
+        if isinstance(start, RunStarted):
+            self._logs[EVENTS].write(start)
+        self.state, self.recording = load_state(folders), Recording(folders)
+        for log in self._logs.values():
+            log.mirror()
 
     def append(self, event: Event) -> None:
-        with self._lock:
-            self._events.write(event)
-            self.record.add(event)
+        with self.lock:
+            self.state.add(event, self._logs[EVENTS].write(event))
             for listener in self.listeners:
                 listener(event)
 
     def add_exchange(self, exchange: Exchange) -> None:
-        with self._lock:
-            self.recording.offsets[exchange.key] = self._exchanges.write(exchange)
+        with self.lock:
+            self.recording.exchanges.offsets[exchange.key.model_dump_json()] = self._logs[RECORDING].write(
+                exchange
+            )
+
+    def add_cases(self, results: CaseResults) -> None:
+        with self.lock:
+            key = f"{results.track} {results.candidate}"
+            self.recording.case_results.offsets[key] = self._logs[CASES].write(results)
 
     def close(self) -> None:
-        with self._lock:
-            self._events.file.close()
-            self._exchanges.file.close()
+        with self.lock:
+            for log in self._logs.values():
+                log.mirror()
+                log.file.close()
+            (self.state.folders.pages / ".gitignore").unlink(missing_ok=True)
+            self._held.close()
+
+
+def _take_over(source: Path, record: Path) -> None:
+    """A run that goes on here gets a record of its own, in today's format."""
+    for name in (RECORDING, CASES):
+        if (source / name).is_file():
+            shutil.copyfile(source / name, record / name)
+    with _open_events(source / EVENTS) as events, (record / EVENTS).open("wb") as own:
+        events.seek(0)
+        shutil.copyfileobj(events, own)

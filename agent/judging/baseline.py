@@ -178,10 +178,12 @@ class _StartFailed(Exception):
     """The starting code gives no result on the test split."""
 
 
-def measure_ending(measurer: Measurer, tree: Changes, noisy: bool) -> Ending:
+def measure_ending(measurer: Measurer, tree: Changes, noisy: bool, most_runs: int | None = None) -> Ending:
     """Scores the starting code and `tree` on the test split."""
     start, track = measurer.project.start, measurer.track
-    key = measurer.key(start, "ending", measurer.digest(tree), noisy)
+    if most_runs and noisy:
+        track = track.model_copy(update={"max_repeats": min(most_runs, track.max_repeats or most_runs)})
+    key = measurer.key(start, "ending", measurer.digest(tree), noisy, track.max_repeats)
     if stored := measurer.store.get(key, Ending):
         return stored.model_copy(update={"track": track.name})
     # A standing result may be an old timing, or the lucky run that got the tree kept.

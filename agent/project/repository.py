@@ -97,6 +97,23 @@ class Repository:
         paths = [entry[3:].removeprefix(self.prefix) for entry in listing.split("\0") if entry]
         return [path for path in paths if not re.search(r"(^|/)(journal|__pycache__)/", path)]
 
+    def ignored(self, paths: frozenset[str]) -> set[str]:
+        """Those of these paths that git would ignore."""
+        if not paths:
+            return set()
+        with tempfile.TemporaryFile() as file:
+            file.write(b"\0".join(os.fsencode(f"./{path}") for path in paths))
+            file.seek(0)
+            listing = git.Git(self.top / self.prefix).check_ignore(
+                "-z", "--stdin", istream=file, with_exceptions=False
+            )
+        return {path.removeprefix("./") for path in listing.split("\0")}
+
+    def recently_changed(self) -> list[str]:
+        """The paths of the last few commits, the latest first."""
+        listing = self.git.log("-z", "-5", "--name-only", "--relative", "--format=", with_exceptions=False)
+        return list(dict.fromkeys(listing.split("\0")))
+
     def is_ours(self, branch: str, head: str) -> bool:
         """False where a person has checked the branch out or committed after `head`, or it is locked."""
         if f"branch refs/heads/{branch}" in self.git.worktree("list", "--porcelain").splitlines():

@@ -64,3 +64,11 @@ def merge(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | Non
     for start, end, replacement in reversed(hunks):
         lines[start:end] = replacement
     return b"".join(lines)
+
+
+def text_of(content: bytes) -> str | None:
+    """None for a binary file, which no patch can touch."""
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None

@@ -9,7 +9,7 @@ import git
 
 from ..errors import AutoresearchError, EvaluationFailed, InputError
 from ..journal.events import AttemptFinished
-from ..journal.record import Record
+from ..journal.state import State
 from ..judging.baseline import failing_tests, measure_ending
 from ..judging.measurer import Measurer
 from ..project.location import Location
@@ -21,9 +21,9 @@ from ..text import clip, estimate, number, one_line, plain
 
 
 def apply(
-    location: Location, record: Record, rounds: Sequence[int], squash: bool, say: Callable[[str], None]
+    location: Location, record: State, rounds: Sequence[int], squash: bool, say: Callable[[str], None]
 ) -> None:
-    kept = [attempt for attempt in record.attempts if attempt.status == "keep"]
+    kept = [record.whole(row) for row in record.attempts if row in record.tracks[row.track].kept]
     chosen = [attempt for attempt in kept if not rounds or attempt.round in rounds]
     if not kept or set(rounds) - {attempt.round for attempt in kept}:
         listed = ", ".join(dict.fromkeys(str(attempt.round) for attempt in kept)) or "none"
@@ -51,7 +51,7 @@ def apply(
 
 
 def _rebase(
-    project: Project, record: Record, kept: list[AttemptFinished], chosen: list[AttemptFinished]
+    project: Project, record: State, kept: list[AttemptFinished], chosen: list[AttemptFinished]
 ) -> list[tuple[AttemptFinished, Changes]]:
     """Each chosen attempt's changes, merged onto the user's files."""
     theirs, ours = encoded(record.started.files), dict[str, bytes | None]()
@@ -82,7 +82,7 @@ def _rebase(
     return steps
 
 
-def _as_measured(project: Project, record: Record) -> bool:
+def _as_measured(project: Project, record: State) -> bool:
     """Whether the user's files are the ones that the run started from, as far as can be told."""
     started, repository = record.started, project.repository
     if project.files != started.files or project.changed_inputs(started.inputs):
@@ -115,7 +115,7 @@ def _measure(project: Project, chosen: list[AttemptFinished], tree: Changes) -> 
     return lines
 
 
-def _message(record: Record, attempts: list[AttemptFinished], remeasured: list[str]) -> str:
+def _message(record: State, attempts: list[AttemptFinished], remeasured: list[str]) -> str:
     several = len(attempts) > 1
     parts = [
         f"Improve: {record.goal.title}" if several else one_line(attempts[0].summary) or "Apply a kept patch"

@@ -2,12 +2,12 @@
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import git
 
 from ..errors import InputError
-from ..journal.store import EVENTS, load_record
+from ..journal.folders import EVENTS, RunFolders
+from ..journal.store import load_state
 from ..project.location import Location
 from ..project.repository import unattended
 from ..resources import BUNDLE
@@ -17,16 +17,16 @@ STUDY = "novel-study"
 STUDY_PARTS = ("research.md", "candidates", "data", "eval", "journal/reference")
 
 
-def reference_run(location: Location) -> Path:
+def reference_run(location: Location) -> RunFolders:
     """The run to replay when no model is named: `journal/reference` beside the goal, if it is this goal's."""
     run_dir = (location.folder / location.goal_path).parent / "journal/reference"
-    goal = location.goal()
-    if not (run_dir / EVENTS).is_file() or frozen_changes(load_record(run_dir).goal, goal):
+    goal, run = location.goal(), RunFolders(run_dir, run_dir)
+    if not (run_dir / EVENTS).is_file() or frozen_changes(load_state(run).goal, goal):
         raise InputError(
             "Name a model with --model PROVIDER/NAME (or AUTORESEARCH_MODEL), such as "
             "anthropic/claude-sonnet-5-6. `autoresearch check` tries the goal without one."
         )
-    return run_dir
+    return run
 
 
 def lay_out_study(location: Location) -> Location:

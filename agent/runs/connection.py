@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from ..errors import InputError
-from ..models import open_model
+from ..models import from_callable, open_model
 from ..models.base import Model, Options, Usage
+from ..models.function import ChatFunction
 from ..models.prices import price_of, why_unknown
 from ..project.repository import Repository
 from ..schema import Value
@@ -14,6 +15,7 @@ from ..schema import Value
 
 class Connection(Value):
     model: str | None = None
+    agent: str | None = None  # a shell line that proposes; `model`, or else the agent, makes the audits
     base_url: str | None = None
     price: tuple[float, float] | None = None
     max_output_tokens: int | None = None
@@ -21,28 +23,31 @@ class Connection(Value):
     @property
     def label(self) -> str | None:
         """The model's name for the journal: of a command or a file, only its last part."""
-        provider, _, name = (self.model or "").partition("/")
-        if provider == "command" or name.startswith("/"):
+        provider, _, name = (f"agent/{self.agent}" if self.agent else self.model or "").partition("/")
+        if provider in ("command", "agent") or name.startswith("/"):
             name = Path(re.split(r"\s", name.strip())[0].strip("'\"")).name
-        return f"{provider}/{name}" if self.model else None
+        return f"{provider}/{name}" if provider else None
 
     def continued_with(self, given: "Connection") -> "Connection":
         """A price belongs to its model, and an address to its provider, whose key is sent there."""
+        if given.agent or (self.agent and given.model):
+            return given
         old, new = self.model or "", given.model or self.model or ""
         if old.partition("/")[0] != new.partition("/")[0]:
             return given
         return (self if old == new else Connection(base_url=self.base_url)).overridden_by(given)
 
     def options(self, **more: object) -> Options:
-        return Options(**self.model_dump(exclude={"model"}), **more)  # type: ignore[arg-type]
+        return Options(**self.model_dump(exclude={"model", "agent"}), **more)  # type: ignore[arg-type]
 
     def cost(self, usage: Usage) -> float | None:
-        return price_of(self.model, usage, self.options()) if self.model else None
+        return price_of(self.model, usage, self.options()) if self.model and not self.agent else None
 
-    def open(self, options: Options, max_cost: float | None) -> Model:
-        if not self.model:
+    def open(self, options: Options, max_cost: float | None, function: ChatFunction | None = None) -> Model:
+        if not (self.model or self.agent):
             raise InputError("Name the model that goes on with this run: --model PROVIDER/NAME.")
-        model = open_model(self.model, options)
+        spec = self.model or f"command/{self.agent}"
+        model = from_callable(function, options) if function else open_model(spec, options)
         if max_cost is not None and self.cost(Usage()) is None:
             raise InputError(
                 f"The price of {self.label} is unknown, so --max-cost cannot hold. "

@@ -2,19 +2,22 @@
 
 from typing import Any
 
-from ..attempt.conversation import opening
 from ..errors import EvaluationFailed, InputError
 from ..goal.model import Goal, Track
-from ..journal.events import Settings
-from ..judging.baseline import measure_baseline
+from ..journal.events import BaselineMeasured, RunStarted, Settings
+from ..journal.folders import Runs
+from ..journal.state import State, Totals
+from ..judging.baseline import Baseline, measure_baseline
 from ..judging.measurer import Measurer
-from ..lab.lab import Lab
 from ..models import open_model
 from ..models.base import Key, Request, Usage
 from ..models.metered import estimate_tokens
 from ..project.project import Project
-from ..proposing.briefing import understand
+from ..proposing.brief import Briefer
+from ..proposing.budget import Budget
+from ..proposing.memory import Memory
 from ..proposing.prompts import Prompts
+from ..proposing.strategy import plan
 from .connection import Connection
 
 TYPICAL_REPLY_TOKENS = 4000
@@ -32,39 +35,53 @@ def as_read(goal: Goal) -> dict[str, Any]:
     return {"tracks": tracks}
 
 
-def _open_lab(project: Project, track: Track) -> Lab:
+def _measured(project: Project, track: Track) -> tuple[Measurer, Baseline]:
     measurer = Measurer(project, track)
     measurer.executor.probe()
-    return Lab(measurer, measure_baseline(measurer))
+    return measurer, measure_baseline(measurer)
 
 
-def _first_request(lab: Lab, settings: Settings) -> Request:
-    project, key = lab.measurer.project, Key(track=lab.track.name, round=1)
-    return opening(
-        understand(lab, Prompts(project.location.folder), project.start, key, settings.parallel), settings
+def _first_request(
+    measurer: Measurer, baseline: Baseline, settings: Settings, agent: bool = False
+) -> Request:
+    """From the state that a new run would have, with no journal behind it."""
+    location, goal = measurer.project.location, measurer.project.goal
+    started = RunStarted.model_construct(
+        settings=settings, goal=goal, goal_text="", run="", branch="", commit=""
+    )
+    state = State(started, Runs(location.folder).own(""), read=lambda _offset: started)
+    state.add(BaselineMeasured(**dict(baseline)), 0)
+    briefer = Briefer(
+        state, Prompts(location.folder), Memory(location, goal, ""), Budget(settings, Totals()), agent
+    )
+    return briefer.brief(measurer, plan(state, measurer, Key(track=baseline.track, round=1))).request(
+        settings.effort
     )
 
 
 def dry_run(project: Project, settings: Settings, connection: Connection) -> dict[str, Any]:
     """The first request of a new run, exactly as it would be sent."""
     model = open_model(connection.model, connection.options(), sending=False) if connection.model else None
-    request = _first_request(_open_lab(project, project.tracks(settings.tracks)[0]), settings)
+    request = _first_request(
+        *_measured(project, project.tracks(settings.tracks)[0]), settings, bool(connection.agent)
+    )
     return model.preview(request) if model else request.model_dump(exclude_none=True)
 
 
 def check(project: Project, connection: Connection) -> dict[str, Any]:
     report = as_read(project.goal)
     for name, track in project.goal.tracks.items():
-        lab = _open_lab(project, track)
-        _prove_loaded(lab)
-        baseline, tokens = lab.baseline, estimate_tokens(_first_request(lab, Settings()).as_text())
-        scope = lab.measurer.scope
+        measurer, baseline = _measured(project, track)
+        if not baseline.failure:
+            _prove_loaded(measurer, baseline)
+        tokens = estimate_tokens(_first_request(measurer, baseline, Settings()).as_text())
+        scope = measurer.scope
         evaluations = 4 if baseline.noise.noisy else 2
-        report["sandbox"] = lab.measurer.executor.probe().model_dump()
+        report["sandbox"] = measurer.executor.probe().model_dump()
         report["tracks"][name] |= {
             "editable_files": sorted(scope.editable),
-            "evaluator_files": sorted(scope.evaluator_files),
-            "also_hidden": sorted(lab.measurer.secret - scope.evaluator_files - {project.location.goal_path}),
+            "evaluator_files": measurer.evaluator_files(),
+            "also_hidden": measurer.withheld(),
             "baseline": baseline.metrics,
             "noise": baseline.noise.model_dump(include={"runs", "sd", "detectable"}),
             "rows": baseline.data.sizes,
@@ -79,14 +96,14 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
     return report
 
 
-def _prove_loaded(lab: Lab) -> None:
+def _prove_loaded(measurer: Measurer, baseline: Baseline) -> None:
     """Spoils the editable files in the run's copy. An evaluator that does not notice reads others."""
-    measurer, metric = lab.measurer, lab.track.metric
+    metric = measurer.track.metric
     try:
         spoiled = measurer.measure(dict.fromkeys(measurer.scope.editable, NOT_CODE), "gate", 0)
     except EvaluationFailed:
         return
-    if abs(spoiled.metrics[metric] - lab.metrics[metric]) <= 3 * lab.baseline.noise.sd:
+    if abs(spoiled.metrics[metric] - baseline.metrics[metric]) <= 3 * baseline.noise.sd:
         raise InputError(
             f"The evaluator gives the same {metric} with nonsense in {min(measurer.scope.editable)}, so it "
             "does not load the editable files, or the baseline already has its lowest score. Check "

@@ -1,52 +1,41 @@
-"""A recorded run as the source of replies and decisions, and as the standard that its replay must meet."""
+"""A recorded run as the proposer of another, and as the standard that the other must meet."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 
-from ..attempt.draft import Draft
-from ..attempt.judge import judge, measure_and_compare
-from ..attempt.proposal import apply_patch, read_reply
-from ..errors import AutoresearchError, EvaluationFailed, InputError, UnusableReply
-from ..journal.events import AttemptFinished, BaselineMeasured, FinalMeasured, Reviewed, Settings
-from ..journal.store import Recording, load_record
-from ..judging.evaluation.results import DataCard, Measurement, Split
-from ..judging.gate.rule import decide
-from ..judging.gate.verdict import Verdict
-from ..models.base import Key, Reply, Request
+from ..edits.reply import ParsedReply
+from ..errors import AutoresearchError, EvaluationFailed, InputError, Stopped, UnusableReply
+from ..journal import events as ev
+from ..journal.folders import RunFolders
+from ..journal.state import AttemptRow, State
+from ..journal.store import Journal, Recording, load_state
+from ..judging import judge, proof
+from ..judging.attempt import RED, Attempt, Footing, Proposal, between
+from ..judging.baseline import Ending
+from ..judging.gate.rule import RULE, decide
+from ..judging.measurer import Measurer
+from ..models.base import Key
 from ..project.location import Location
 from ..project.project import Project
 from ..project.trees import encoded
-from ..sandbox.base import Job
-
-COMPARED = ("status", "diff", "test", "diagnosis", "summary", "pooled")
-
-
-class Offline:
-    """Stands in for an evaluator that needs the network."""
-
-    def __init__(self, baseline: BaselineMeasured) -> None:
-        self.metrics = baseline.train.metrics
-        self.held_out, self.labels_isolated = baseline.basis.held_out, baseline.basis.labels_isolated
-        self.card: DataCard = baseline.data
-
-    def measure(self, job: Job, split: Split, seed: int) -> Measurement:
-        return Measurement(metrics=self.metrics)
+from ..proposing import proposal, strategy
+from ..proposing.steps import editable_part
+from ..sandbox.base import Changes
+from . import judges
+from .resume import rewind
+from .run import Run
 
 
-class Replay:
-    def __init__(self, run_dir: Path) -> None:
-        self.record, self.recording = load_record(run_dir), Recording(run_dir)
-        self.attempts = {
-            Key(track=one.track, round=one.round, attempt=one.attempt): one for one in self.record.attempts
-        }
+class RecordedRun:
+    def __init__(self, folders: RunFolders) -> None:
+        self.state, self.recording = load_state(folders), Recording(folders)
         self.changed_inputs: list[str] = []
-        self.note: Callable[[str], None] = lambda _text: None
-        self._prompt_changed = False
-        self._varied = {one.track for one in self.record.attempts if one.verdict and one.verdict.noisy}
+        self._rows = {(row.track, row.id): row for row in self.state.attempts}
+
+    def attempt(self, key: Key) -> ev.AttemptFinished:
+        return self.state.whole(self._rows[key.track, f"{key.round}.{key.attempt}"])
 
     def diverged(self, key: Key, what: str) -> AutoresearchError:
         cause = (
@@ -55,115 +44,238 @@ class Replay:
         where = f"track {key.track}, round {key.round}, attempt {key.attempt}"
         return AutoresearchError(f"The replay diverged at {where}: {what}.{cause}")
 
-    def settings(self, given: Settings) -> Settings:
-        """The recorded ones without their budgets. A replay may be cut to some rounds or tracks."""
-        tracks = given.tracks or self.record.settings.tracks
-        if unknown := set(tracks) - self.record.tracks.keys():
+    def settings(self, given: ev.Settings) -> ev.Settings:
+        """The recorded ones, with no budget and nobody to ask. A replay may be cut to some rounds or tracks."""
+        recorded = self.state.settings
+        tracks = given.tracks or recorded.tracks
+        if unknown := set(tracks) - self.state.tracks.keys():
             raise InputError(
-                f"The recording has no track {min(unknown)}, only: {', '.join(self.record.tracks)}."
+                f"The recording has no track {min(unknown)}, only: {', '.join(self.state.tracks)}."
             )
-        kept = self.record.settings.model_dump(exclude={"max_cost", "max_seconds", "max_tokens"})
-        return Settings.model_validate(kept | {"rounds": given.rounds, "tracks": tracks})
+        kept = recorded.model_dump(include={"model", "effort", "repair_effort", "parallel"})
+        return ev.Settings(**kept, rounds=given.rounds, tracks=tracks)
 
     def check_grants(self, location: Location) -> None:
         """A track that needs the network is not run, so it needs neither that nor its variables."""
         offline = {"network": False, "environment": ()}
-        tracks = self.record.started.goal.tracks.values()
+        tracks = self.state.started.goal.tracks.values()
         location.check_grants(
             track.model_copy(update=offline) if track.network else track for track in tracks
         )
 
-    def caveats(self, project: Project, tracks: Iterable[str]) -> Iterator[str]:
-        started = self.record.started
+    def caveats(self, project: Project, own_prompts: str, tracks: list[str]) -> Iterator[str]:
+        started = self.state.started
         yield f"Replaying run {started.run}, with the recorded replies of {started.settings.model}."
         self.changed_inputs = project.changed_inputs(started.inputs)
         if self.changed_inputs:
             yield f"These inputs have changed since it was recorded: {', '.join(self.changed_inputs)}."
-        for track in tracks:
-            if started.goal.tracks[track].network:
-                yield f"Track {track} needs the network, so only its patches are applied again."
-            if self.is_noisy(track):
-                yield f"Track {track} is noisy, so it is decided from the recorded measurements."
+        if own_prompts != started.own_prompts:
+            yield "The prompt differs from the recorded one: .autoresearch/prompts has changed."
+        for name in tracks:
+            if started.goal.tracks[name].network:
+                yield f"Track {name} needs the network, so only its patches are applied again."
+            elif self.is_noisy(name):
+                yield f"Track {name} is noisy, so it is decided from the recorded measurements."
+            elif any(verdict.rule != RULE for verdict in self.state.tracks[name].verdicts):
+                yield f"Track {name} was judged by an earlier rule: its scores are checked, and its verdicts stand."
 
-    def noisy_from_start(self, track: str) -> bool:
-        baseline = self.record.tracks[track].baseline
-        return bool(baseline and baseline.noise.noisy) or self.record.goal.tracks[track].network
+    def is_noisy(self, name: str) -> bool:
+        track = self.state.tracks[name]
+        return track.noisy or any(verdict.noisy for verdict in track.verdicts)
 
-    def is_noisy(self, track: str) -> bool:
-        return self.noisy_from_start(track) or track in self._varied
 
-    def complete(self, request: Request, key: Key) -> Reply:
-        exchange = self.recording.get(key)
-        if exchange is None:
-            raise self.diverged(key, f"it needs a reply for step {key.step}, which the recording lacks")
-        if exchange.request != request and not (self._prompt_changed or self.is_noisy(key.track)):
-            self._prompt_changed = True
-            self.note(f"The prompt differs from the recorded one, first at {key}.")
-        return exchange.reply
+@dataclass(frozen=True)
+class Retraced:
+    """A recorded attempt. What went back to the model was mended then, so nothing goes back now."""
 
-    def preview(self, request: Request) -> dict[str, Any]:
-        return request.model_dump()
+    attempt: Attempt
+    repairs: int = 0
 
-    def review(self, _draft: Draft, key: Key) -> Reviewed:
-        """Where the recorded run was not asked, as before review was turned on, the gate's word stood."""
-        recorded = next((review for review in self.record.reviews if review.key == key), None)
+    def propose(self) -> Attempt:
+        return self.attempt
+
+    def send_back(self, attempt: Attempt) -> None:
+        raise NotImplementedError("A recording takes no repair.")
+
+
+@dataclass(frozen=True)
+class RecordedProposer:
+    source: RecordedRun
+    journal: Journal
+    measurers: dict[str, Measurer]
+
+    def begin(self, plan: strategy.Plan) -> AbstractContextManager[Retraced]:
+        key, footing, measurer = plan.key, plan.footing, self.measurers[plan.key.track]
+        recorded = self.source.attempt(key)
+        if stray := [path for path in recorded.files if not measurer.scope.owns(path)]:
+            raise self.source.diverged(key, f"it changes {stray[0]}, which is not editable")
+        tree = {**footing.kept_tree, **encoded(recorded.files)} if recorded.files else footing.parent_tree
+        changes = between(measurer.project, footing.parent_tree, tree).after
+        self._copy_conversation(key)
+        if recorded.verbatim:
+            self._check_replies(measurer, plan, recorded, changes)
+        words = (
+            "label",
+            "diagnosis",
+            "summary",
+            "notes",
+            "needs_decision",
+            "test",
+            "test_path",
+            "amendments",
+        )
+        was_red = recorded.verbatim and any(check.name == RED for check in recorded.checks)
+        sent = Proposal(
+            changes, test_must_fail_first=was_red, **{name: getattr(recorded, name) for name in words}
+        )
+        attempt = Attempt(key, footing, sent, verbatim=recorded.verbatim, errors=recorded.errors)
+        attempt = replace(attempt, warnings=recorded.warnings, unchecked=recorded.unchecked)
+        if measurer.track.network or not (recorded.verdict or recorded.status == "crash"):
+            attempt = replace(attempt, checks=recorded.checks, output=recorded.output)
+            attempt = _as_recorded(attempt, recorded)
+        return nullcontext(Retraced(attempt))
+
+    def _copy_conversation(self, key: Key) -> None:
+        for event in self.source.state.during(key):
+            if isinstance(event, ev.ModelCalled):
+                if (exchange := self.source.recording.get(event.key)) is None:
+                    raise self.source.diverged(key, f"the recording lacks the reply of step {event.key.step}")
+                self.journal.add_exchange(exchange)
+            self.journal.append(type(event)(**{name: value for name, value in event if name != "time"}))
+
+    def _check_replies(
+        self, measurer: Measurer, plan: strategy.Plan, recorded: ev.AttemptFinished, changes: Changes
+    ) -> None:
+        """Applies the replies again. What their commands did to the files is taken from the record."""
+        events, parent = self.source.state.during(plan.key), plan.footing.parent_tree
+        steps = {event.key: event for event in events if isinstance(event, ev.StepTaken)}
+        said, files = ParsedReply(), dict[str, bytes | None]()
+        for call in (event for event in events if isinstance(event, ev.ModelCalled)):
+            files |= encoded(steps[call.key].files) if call.key in steps else {}
+            if call.key.kind == "propose" and (exchange := self.source.recording.get(call.key)):
+                with suppress(UnusableReply):
+                    said = proposal.read_reply(exchange.reply, said, worked=bool(steps))
+                is_step = said.runs or (said.reads and call.key in steps)
+                said = replace(said, edits=(), runs=(), reads=()) if is_step else said
+        tree = {**parent, **editable_part(measurer, files)}
+        try:
+            tree |= proposal.edited(measurer, tree, said.edits)
+        except UnusableReply as error:
+            raise self.source.diverged(plan.key, f"its patch no longer applies ({error})") from None
+        same = {
+            "diff": measurer.digest(tree) == measurer.digest({**parent, **changes}),
+            "test": set(said.test.split()) <= set(recorded.test.split()),
+            "diagnosis": said.diagnosis == recorded.diagnosis,
+            "summary": said.summary == recorded.summary,
+        }
+        if differing := [name for name, holds in same.items() if not holds]:
+            raise self.source.diverged(plan.key, f"its {differing[0]} is not the recorded one")
+
+
+def _as_recorded(attempt: Attempt, recorded: ev.AttemptFinished) -> Attempt:
+    attempt = replace(attempt, verdict=recorded.verdict, audit=recorded.audit)
+    return attempt.ended(recorded.status, recorded.reason, recorded.hint)
+
+
+@dataclass(frozen=True)
+class RecordedJudges:
+    source: RecordedRun
+    state: State
+
+    def gate(self, measurer: Measurer, attempt: Attempt) -> Attempt:
+        """Noise cannot be had twice, nor a rule that is gone: there the verdict comes from the record."""
+        key, recorded = attempt.key, self.source.attempt(attempt.key)
+        verdict, noisy = recorded.verdict, self.source.is_noisy(key.track)
+        if not noisy and (verdict is None or verdict.rule == RULE):
+            return judges.gate(self.state, measurer, attempt)
+        if verdict is None:
+            return proof.crashed(measurer, attempt, EvaluationFailed("as in the recorded run"))
+        if not noisy:
+            metric = measurer.track.metric
+            now, then = (
+                measurer.measure(attempt.tree, "gate").metrics[metric],
+                verdict.changes[metric].after.value,
+            )
+            if not math.isclose(now, then):
+                raise self.source.diverged(key, f"its {metric} is now {now:g}, but was recorded as {then:g}")
+        attempt = judge.with_verdict(
+            measurer, attempt, decide(verdict.evidence) if verdict.evidence else verdict
+        )
+        return _as_recorded(attempt, recorded) if _was_overruled(recorded) else attempt
+
+    def audit(self, measurer: Measurer, attempt: Attempt) -> Attempt:
+        recorded = self.source.attempt(attempt.key)
         return (
-            Reviewed(**recorded.model_dump(exclude={"time"}))
-            if recorded
-            else Reviewed(key=key, decision="accept")
+            _as_recorded(attempt, recorded)
+            if _was_overruled(recorded)
+            else replace(attempt, audit=recorded.audit)
         )
 
-    def gate(self, draft: Draft) -> Verdict:
-        """Noise cannot be had twice, so a noisy track is decided from the recorded measurements."""
-        if not self.is_noisy(draft.key.track):
-            return measure_and_compare(draft)
-        recorded = self.attempts[draft.key]
-        if not (recorded.verdict and recorded.verdict.evidence):
-            if recorded.status == "crash":
-                raise EvaluationFailed("as in the recorded run")
-            raise self.diverged(
-                draft.key, f"the patch reached the gate, but was recorded as {recorded.status}"
+    def review(self, measurer: Measurer, attempt: Attempt) -> Attempt:
+        recorded = self.source.attempt(attempt.key)
+        return _as_recorded(attempt, recorded) if recorded.status == "rejected" else attempt
+
+
+def _was_overruled(recorded: ev.AttemptFinished) -> bool:
+    """The gate would have kept it, but for the audit or the clock."""
+    gate_kept = any(check.name == "Gate" and check.ok for check in recorded.checks)
+    return gate_kept and recorded.verdict is not None and recorded.verdict.dead_end
+
+
+@dataclass
+class Replay(Run):
+    source: RecordedRun
+
+    def rounds(self) -> Iterator[list[strategy.Plan]]:
+        """The recorded attempts, one at a time, each on its recorded parent."""
+        recorded, last = self.source.state, self.state.settings.rounds
+        rows = [row for row in recorded.attempts if row.track in self.state.tracks]
+        played = [row for row in rows if row.round <= (last or row.round)]
+        for row, following in zip(played, [*played[1:], None], strict=False):
+            yield [self._plan(row)]
+            if row.round in recorded.rewinds and not (following and following.round == row.round):
+                rewind(self, recorded.rewinds[row.round])
+        stop = recorded.stopped.stop if recorded.stopped and played == rows else "rounds"
+        raise Stopped(
+            stop if stop in ("target", "budget", "plateau") else "rounds",
+            "Every attempt matches the recording.",
+        )
+
+    def _plan(self, row: AttemptRow) -> strategy.Plan:
+        state, edits = self.state, [edit for edit in self.source.state.goal_edits if edit.round <= row.round]
+        self.reread_goal(row.round, edits[-1].goal_text if edits else state.goal_text)
+        parent = state.candidate(row.track, row.parent)
+        footing = strategy.footing_on(parent, state.lines(), self.measurers[row.track])
+        footing = replace(footing, unproven=self.source.state.whole(row).includes)
+        return strategy.Plan(Key(track=row.track, round=row.round, attempt=row.attempt), parent, footing)
+
+    def landing(self, attempt: Attempt) -> Footing:
+        return attempt.footing
+
+    def recorded(self, event: ev.AttemptFinished) -> None:
+        if event.status != (then := self.source.attempt(event.key).status):
+            raise self.source.diverged(
+                event.key, f"it is now {event.status} ({event.reason}), but was recorded as {then}"
             )
-        verdict = decide(recorded.verdict.evidence)
-        if recorded.pooled and not draft.pooled:
-            return verdict.model_copy(update={"outcome": "inconclusive"})
-        return verdict
 
-    def retrace(self, draft: Draft) -> Draft:
-        """For a track that needs the network: applies the patch again, and takes the rest from the record."""
-        recorded = self.attempts[draft.key]
-        for step in itertools.count(1):
-            if not (exchange := self.recording.get(draft.key.model_copy(update={"step": step}))):
-                break
-            with suppress(UnusableReply):
-                draft.proposal = read_reply(exchange.reply, draft.proposal)
-        with suppress(UnusableReply):
-            draft.changes = dict(apply_patch(draft).changes)
-        draft.changes |= encoded(recorded.files if recorded.pooled or draft.key.attempt > 1 else {})
-        if recorded.test_path:
-            draft.test_path, draft.changes[recorded.test_path] = recorded.test_path, recorded.test.encode()
-        draft.changes |= {amendment.test: amendment.new.encode() for amendment in recorded.amendments}
-        draft.pooled = recorded.pooled
-        if recorded.status in ("keep", "revert") and recorded.verdict:
-            return judge(draft, self.gate)
-        return draft.end(recorded.status, recorded.reason, recorded.hint)
-
-    def verify(self, key: Key, attempt: AttemptFinished) -> None:
-        recorded = self.attempts[key]
-        for name in COMPARED:
-            if getattr(attempt, name) != getattr(recorded, name):
-                statuses = (
-                    f"it is now {attempt.status} ({attempt.reason}), but was recorded as {recorded.status}"
+    def ending(self, track: str, candidate: str) -> Ending:
+        recorded, metric = self.source.state.tracks[track], self.state.goal.tracks[track].metric
+        is_kept = candidate == self.state.tracks[track].line.kept.id
+        then = recorded.final if is_kept else recorded.unproven
+        then = (
+            then
+            if candidate == (recorded.line.kept.id if is_kept else getattr(then, "candidate", None))
+            else None
+        )
+        if recorded.goal.network:
+            if then is None:
+                raise Stopped("rounds", "The recording holds no final test of this code.")
+            return Ending(**{name: getattr(then, name) for name in Ending.model_fields})
+        ending = super().ending(track, candidate)
+        if then and metric in then.changes.keys() & ending.changes.keys() and not self.source.is_noisy(track):
+            now, was = (one.changes[metric].after.value for one in (ending, then))
+            if not math.isclose(now, was):
+                self.journal.append(
+                    ev.Noted(text=f"The final {metric} is {now:g} here, and was {was:g} when recorded.")
                 )
-                raise self.diverged(
-                    key, statuses if name == "status" else f"its {name} is not the recorded one"
-                )
-
-    def verify_final(self, final: FinalMeasured) -> None:
-        recorded = self.record.tracks[final.track].final
-        for name, change in recorded.changes.items() if recorded else ():
-            now = final.changes[name].after.value if name in final.changes else math.nan
-            if name == self.record.goal.tracks[final.track].metric and not math.isclose(
-                now, change.after.value
-            ):
-                self.note(f"The final {name} is {now:g} here, and was {change.after.value:g} when recorded.")
+        return ending

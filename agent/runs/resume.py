@@ -2,85 +2,62 @@
 
 import math
 import secrets
-from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 
 from ..errors import AutoresearchError, EvaluationFailed, InputError
 from ..journal import events as ev
-from ..journal.store import Journal
-from ..judging.baseline import failing_tests, measure_baseline
+from ..journal.state import State, TrackState
+from ..judging.attempt import between
+from ..judging.baseline import failing_tests, restore
 from ..judging.measurer import Measurer
-from ..lab.lab import Lab
-from .connection import Connection
+from ..project.project import Project
 from .run import Run, frozen_changes
-from .session import Session
 
 
-def resume(session: Session, run_dir: Path) -> Run:
-    order = session.order
-    session.journal = session.stack.enter_context(closing(Journal(run_dir)))
-    record, started = session.journal.record, session.journal.record.started
-    location = replace(order.location, goal_path=started.goal_path)
-    project = session.open_project(location, record.goal, started.files)
-    if changed := frozen_changes(record.goal, location.goal()) + project.changed_inputs(started.inputs):
+def check_comparable(project: Project, state: State) -> None:
+    changed = frozen_changes(state.goal, project.location.goal()) + project.changed_inputs(
+        state.started.inputs
+    )
+    if changed:
         raise _incomparable(f"these have changed: {', '.join(changed)}")
-    connection = Connection.load(project.repository, started.run).continued_with(order.connection)
-    settings = record.settings.overridden_by(order.settings).model_copy(update={"model": connection.label})
-    if (settings.parallel, settings.tracks) != (record.settings.parallel, record.settings.tracks):
-        raise InputError("--parallel and --track are fixed when a run starts. Leave them out to resume.")
-    model = session.connect(connection, settings, run_dir)
-    measurers = [Measurer(project, track) for track in project.tracks(settings.tracks)]
-    if measurers[0].executor.probe().mechanisms != started.sandbox.mechanisms:
-        session.notes.append("The sandbox differs from the one that the run started in.")
-    labs = {
-        measurer.track.name: _lab(measurer, record.tracks[measurer.track.name].baseline)
-        for measurer in measurers
-    }
-    name = _branch_name(session)
-    branch = session.open_branch(started.run, connection, name, record.head)
-    on_plateau = record.stopped is not None and record.stopped.stop == "plateau"
-    session.journal.append(ev.RunResumed(settings=settings, branch=name))
-    run = session.assemble(model, branch, labs)
-    run.patient_since = record.attempts[-1].round if on_plateau else 0
-    return run
 
 
-def _branch_name(session: Session) -> str:
+def take_up(measurer: Measurer, track: TrackState) -> None:
+    """Files that the evaluator uses may have changed in other ways too. If none has, this runs nothing."""
+    baseline, start, metric = track.baseline, measurer.project.start, track.goal.metric
+    assert baseline
+    restore(measurer, baseline)
+    if baseline.failure:
+        return
+    if failure := failing_tests(measurer, start):
+        raise _incomparable(f"tests now fail on the starting code: {failure}")
+    try:
+        now = baseline.metrics[metric] if track.noisy else measurer.measure(start, "gate").metrics[metric]
+    except EvaluationFailed as error:
+        raise AutoresearchError(f"The starting code can no longer be evaluated: {error.reason}.") from None
+    if not math.isclose(now, baseline.metrics[metric]):
+        raise _incomparable(f"the starting code now scores {now:g}, not {baseline.metrics[metric]:g}")
+
+
+def branch_to_go_on(project: Project, state: State) -> str:
     """The run's branch, or a new one where a person has taken that over."""
-    repository, record = session.project.repository, session.journal.record
-    if not repository.commit_of(record.head):
-        raise InputError(f"The commits of run {record.started.run} are not in this repository. Use --replay.")
-    if repository.is_ours(record.branch, record.head):
-        return record.branch
-    name = f"{record.started.branch}-{secrets.token_hex(2)}"
-    session.notes.append(f"You have checked out or changed {record.branch}, so the run goes on in {name}.")
-    return name
+    if not project.repository.commit_of(state.head):
+        raise InputError(f"The commits of run {state.started.run} are not in this repository. Use --replay.")
+    if project.repository.is_ours(state.branch, state.head):
+        return state.branch
+    return f"{state.started.branch}-{secrets.token_hex(2)}"
 
 
-def _lab(measurer: Measurer, baseline: ev.BaselineMeasured | None) -> Lab:
-    if baseline is None:
-        return Lab(measurer, measure_baseline(measurer))
-    lab = Lab(measurer, baseline)
-    measurer.settle(baseline.seconds, baseline.noise.noisy)
-    _check_unchanged(lab)
-    return lab
+def rewind(run: Run, round: int) -> None:
+    """Takes back every keep after `round`, on the branch and in the record."""
+    state, start = run.state, run.project.start
+    lines = [state.line_after(track, round) for track in state.tracks]
+    then = {path: text for line in lines for path, text in line.kept.files.items()}
+    if changes := between(run.project, {**start, **state.kept_files()}, {**start, **then}).after:
+        run.branch.commit(changes, f"Go back to the code as it stood after round {round}")
+    run.journal.append(ev.Rewound(round=round, head=run.branch.head))
 
 
 def _incomparable(why: str) -> InputError:
     return InputError(
         f"New scores would not compare with this run's, since {why}. Undo that, or start a new run."
     )
-
-
-def _check_unchanged(lab: Lab) -> None:
-    """Files that the evaluator uses in ways that its text does not show may have changed too."""
-    start, metric = lab.measurer.project.start, lab.track.metric
-    if failure := failing_tests(lab.measurer, start):
-        raise _incomparable(f"tests now fail on the starting code: {failure}")
-    try:
-        now = lab.metrics[metric] if lab.noisy else lab.measurer.measure(start, "gate", 0).metrics[metric]
-    except EvaluationFailed as error:
-        raise AutoresearchError(f"The starting code can no longer be evaluated: {error.reason}.") from None
-    if not math.isclose(now, lab.metrics[metric]):
-        raise _incomparable(f"the starting code now scores {now:g}, not {lab.metrics[metric]:g}")

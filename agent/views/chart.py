@@ -70,7 +70,7 @@ class Chart:
         self.metric = guard.metric if guard else standing.goal.metric
         self.rising = (guard or standing.goal).direction == "maximize"
         self.width, self.height = width, height
-        attempts = standing.history.attempts
+        attempts = standing.attempts
         changes = [change_of(attempt, self.metric) for attempt in attempts]
         values = [change.after.value if change else None for change in changes]
         measured = [(a, value) for a, value in zip(attempts, values, strict=True) if value is not None]

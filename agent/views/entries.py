@@ -1,14 +1,13 @@
 """What a round's entry says. The terminal, Markdown and HTML only lay these sections out."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ..goal.model import Track
-from ..journal.events import AttemptFinished, ModelCalled, Reviewed, TrainState
-from ..journal.near_miss import near_miss
-from ..journal.record import Record
+from ..journal.events import AttemptFinished, ModelCalled, Reviewed
+from ..journal.state import State
+from ..judging.baseline import TrainState
 from ..judging.evaluation.results import Case
 from ..judging.gate.evidence import Change
 from ..text import count, estimate, number
@@ -87,8 +86,8 @@ def _comparison(attempt: AttemptFinished, track: Track, context: Sequence[str]) 
     lines = [*context, f"Measured on gate, against the best kept code; {track.direction} {track.metric}."]
     if attempt.verdict.broken_guards:
         lines.append(f"Guards broken: {', '.join(attempt.verdict.broken_guards)}")
-    if attempt.pooled:
-        lines.append(f"Kept together with round {', '.join(str(round) for round, _ in attempt.pooled)}.")
+    if attempt.includes:
+        lines.append(f"Judged together with {', '.join(attempt.includes)}.")
     if attempt.train and attempt.train.cases:
         lines += [_cases("Fixed", attempt.fixed), _cases("Broke", attempt.broken)]
     return Section("Comparison", lines, changes_table(attempt.verdict.changes))
@@ -97,9 +96,6 @@ def _comparison(attempt: AttemptFinished, track: Track, context: Sequence[str]) 
 def proposal_sections(attempt: AttemptFinished, track: Track, context: Sequence[str] = ()) -> list[Section]:
     """What a reviewer needs."""
     sections = [*_patch(attempt), _checks(attempt), _comparison(attempt, track, context)]
-    if attempt.findings:
-        printed = Code("What the model's script printed about the train cases", attempt.findings)
-        sections.append(Section("Analysis", code=[printed]))
     if attempt.warnings:
         sections.append(Section("Warnings", attempt.warnings))
     sections.append(Section("Needs a person's decision", [attempt.needs_decision or "Nothing."]))
@@ -171,28 +167,21 @@ class Round:
         return {"track": self.track, "round": self.number, "attempts": [e.data() for e in self.entries]}
 
 
-def _by_attempt(events: Iterable[ModelCalled | Reviewed], track: str) -> dict[tuple[int, int], list[Any]]:
-    found = defaultdict(list)
-    for event in events:
-        if event.key.track == track:
-            found[event.key.round, event.key.attempt].append(event)
-    return found
-
-
-def rounds(record: Record, track: str) -> list[Round]:
+def rounds(record: State, track: str) -> list[Round]:
     history, goal = record.tracks[track], record.goal.tracks[track]
-    calls, reviews = _by_attempt(record.calls, track), _by_attempt(record.reviews, track)
     standing = history.baseline.train if history.baseline else None
     found: list[Round] = []
-    earlier: list[AttemptFinished] = []
-    for attempt in history.attempts:
+    for row in history.attempts:
+        attempt, events = record.whole(row), record.during(row)
         if not found or found[-1].number != attempt.round:
             found.append(Round(track, attempt.round))
         previous = found[-2].entries if len(found) > 1 else []
-        train, place = attempt.train or standing, (attempt.round, attempt.attempt)
-        mends = near_miss(earlier, *place)
-        found[-1].entries.append(Entry(attempt, goal, previous, train, calls[place], reviews[place], mends))
-        earlier.append(attempt)
+        train = attempt.train or standing
+        parent = record.whole(history.row(attempt.parent)) if attempt.parent in attempt.includes else None
+        mends = parent if parent and parent.verdict and parent.verdict.broken_guards else None
+        calls = [event for event in events if isinstance(event, ModelCalled)]
+        reviews = [event for event in events if isinstance(event, Reviewed)]
+        found[-1].entries.append(Entry(attempt, goal, previous, train, calls, reviews, mends))
         if attempt.status == "keep":
             standing = train
     return found

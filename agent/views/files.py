@@ -1,6 +1,5 @@
 """Writes the files that are drawn from a run's events: all at once, or as the run goes."""
 
-import copy
 import filecmp
 import os
 import threading
@@ -11,7 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ..journal.events import Event
-from ..journal.record import Record
+from ..journal.state import State
 from ..journal.store import Recording
 from . import pages
 from .entries import Round, rounds
@@ -35,7 +34,7 @@ def _write(path: Path, parts: Iterable[str]) -> None:
 class _Writer:
     """Remembers the rounds that it has written, and writes again only those that changed."""
 
-    def __init__(self, run_dir: Path, record: Record, recording: Recording) -> None:
+    def __init__(self, run_dir: Path, record: State, recording: Recording) -> None:
         self.run_dir, self.record, self.recording = run_dir, record, recording
         self.written: dict[tuple[str, int], tuple[int, bool]] = {}
 
@@ -72,15 +71,15 @@ class _Writer:
                 yield self._round_file(track, round, suffix).read_bytes().decode()
 
 
-def write_all(run_dir: Path, record: Record, recording: Recording) -> None:
+def write_all(run_dir: Path, record: State, recording: Recording) -> None:
     _Writer(run_dir, record, recording).update()
 
 
 class Publisher:
     """Keeps the files current from a thread and a record of its own, so that the run never waits."""
 
-    def __init__(self, run_dir: Path, record: Record, recording: Recording) -> None:
-        self._writer = _Writer(run_dir, copy.deepcopy(record), recording)
+    def __init__(self, run_dir: Path, record: State, recording: Recording) -> None:
+        self._writer = _Writer(run_dir, record, recording)
         self._writer.update()
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._closing = threading.Event()
@@ -105,5 +104,5 @@ class Publisher:
 
     def _publish(self) -> float:
         while not self._events.empty():
-            self._writer.record.add(self._events.get())
+            self._events.get()
         return self._writer.update()

@@ -1,7 +1,8 @@
 """A run as it goes: a line for each finished attempt and, on a terminal, a status line beneath."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Self
 
 from rich.console import Console
@@ -10,8 +11,12 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ..journal import events as ev
-from ..journal.record import Record
+from ..journal.state import State
+from ..journal.store import Journal
+from ..runs.options import Question
 from ..text import money, number, one_line, plain
+from .asking import ask
+from .files import Publisher
 from .summary import standings
 from .terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
 
@@ -19,25 +24,43 @@ ROUTINE = " no longer defines "  # true of most rewrites, so it is left to the r
 
 
 class Display:
-    """Prints the closing block on leaving, if the run has recorded its stop."""
+    """A run's `Watcher`. Prints the closing block once the run has recorded its stop."""
 
-    def __init__(self, console: Console, record: Record) -> None:
-        self.console = tolerant(console)
-        self.record = record
+    record: State
+
+    def __init__(self, console: Console, listener: Callable[[ev.Event], None] | None = None) -> None:
+        self.console, self.listener = tolerant(console), listener
         self._stage: tuple[str | None, int | None, str] = (None, None, "starting")
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
         self._live: Live | None = None
+        self._attended = sys.stdin.isatty()
 
     def __enter__(self) -> Self:
-        title = f"{self.record.goal.title} (run {self.record.started.run})"
-        print_lines(self.console, [Text(one_line(title), "bold")])
-        self._start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop()
-        if self.record.stopped:
-            print_lines(self.console, [Text(), *result_lines(self.record), *self._next_commands()])
+
+    @contextmanager
+    def following(self, journal: Journal) -> Iterator[None]:
+        self.record = journal.state
+        title = f"{self.record.goal.title} (run {self.record.started.run})"
+        print_lines(self.console, [Text(one_line(title), "bold")])
+        with closing(Publisher(self.record.folders.pages, self.record, journal.recording)) as publisher:
+            journal.listeners += [publisher.on_event, self.on_event, *filter(None, [self.listener])]
+            self._start()
+            try:
+                yield
+            finally:
+                self._stop()
+                if self.record.stopped:
+                    print_lines(self.console, [Text(), *result_lines(self.record), *self._next_commands()])
+
+    def review(self, question: Question) -> ev.Reviewed | None:
+        with self.paused():
+            review = ask(self.console, question) if self._attended else None
+        self._attended = review is not None
+        return review
 
     def on_event(self, event: ev.Event) -> None:
         match event:
@@ -91,8 +114,8 @@ class Display:
         for standing in standings(self.record):
             if standing.name == track and (best := standing.gate.get(standing.goal.metric)):
                 words.append(f"{standing.goal.metric} {number(best.after.value)}")
-        words.append(f"{self.record.input_tokens + self.record.output_tokens:,} tokens")
-        words.append(f"cost {money(self.record.cost_usd)}")
+        words.append(f"{self.record.totals.input_tokens + self.record.totals.output_tokens:,} tokens")
+        words.append(f"cost {money(self.record.totals.cost_usd)}")
         self._spinner.update(text=Text(" | ".join(one_line(word) for word in words if word)))
 
     def _next_commands(self) -> Iterator[Text]:

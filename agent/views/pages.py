@@ -15,7 +15,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from .. import text
-from ..journal.record import Record
+from ..journal.state import State
 from ..journal.store import Recording
 from .chart import Chart
 from .entries import Code, Round, case_code, changes_table
@@ -39,7 +39,7 @@ def page_name(track: str, round: int) -> str:
     return f"{slug(track)}-{round:03}"
 
 
-def _tsv_name(record: Record, track: str) -> str:
+def _tsv_name(record: State, track: str) -> str:
     return f"autoresearch-results-{slug(track)}.tsv" if len(record.tracks) > 1 else "autoresearch-results.tsv"
 
 
@@ -72,7 +72,7 @@ def _render(template: str, **values: object) -> Iterator[str]:
 
 
 def round_files(
-    record: Record, recording: Recording, round: Round, before: Round | None, after: Round | None
+    record: State, recording: Recording, round: Round, before: Round | None, after: Round | None
 ) -> dict[str, Iterable[str]]:
     """By suffix. Nothing here may depend on what happens later in the run, but for `after`."""
     attempts = []
@@ -87,11 +87,11 @@ def round_files(
     }
 
 
-def _results(record: Record, standing: Standing) -> list[dict[str, Any]]:
+def _results(record: State, standing: Standing) -> list[dict[str, Any]]:
     """The baseline, as round 0, and every attempt."""
     metric, baseline = standing.goal.metric, standing.history.baseline
     rows = [attempt_row(attempt, metric) for attempt in standing.history.attempts]
-    if baseline is None:
+    if baseline is None or baseline.failure:
         return rows
     first = {"round": 0, "commit": record.started.commit, "value": baseline.metrics[metric], "delta": 0.0}
     return [first | {"status": "baseline", "summary": "Baseline"}, *rows]
@@ -108,7 +108,7 @@ def _tsv(results: list[dict[str, Any]]) -> str:
     return out.getvalue()
 
 
-def _manifest(record: Record) -> dict[str, Any]:
+def _manifest(record: State) -> dict[str, Any]:
     started, tracks = record.started, standings(record)
     return {
         "format_version": started.version,
@@ -139,7 +139,7 @@ def _with_rounds(overview: dict[str, Any], rounds: Iterable[str]) -> Iterator[st
 
 
 def run_files(
-    record: Record, rounds: dict[str, list[Round]], round_texts: Callable[[str], Iterable[str]]
+    record: State, rounds: dict[str, list[Round]], round_texts: Callable[[str], Iterable[str]]
 ) -> Iterator[tuple[str, Iterable[str]]]:
     """Name and text, in parts. `state.js` is last, as it tells open pages that the others have changed."""
     tracks, overview, manifest = standings(record), summary(record), _manifest(record)

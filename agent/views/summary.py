@@ -5,7 +5,8 @@ from typing import Any
 
 from ..goal.model import Track
 from ..journal.events import AttemptFinished
-from ..journal.record import Record, TrackRecord
+from ..journal.outcome import outcome_of
+from ..journal.state import AttemptRow, State, TrackState
 from ..judging.gate.evidence import Change, Estimate
 from ..text import count, interval, number, signed
 
@@ -18,14 +19,22 @@ def change_of(attempt: AttemptFinished, metric: str) -> Change | None:
 class Standing:
     name: str
     goal: Track
-    history: TrackRecord
+    history: TrackState
+    record: State
+
+    @property
+    def attempts(self) -> list[AttemptFinished]:
+        return list(map(self.record.whole, self.history.attempts))
+
+    @property
+    def kept(self) -> list[AttemptFinished]:
+        return list(map(self.record.whole, self.history.kept))
 
     @property
     def gate(self) -> dict[str, Change]:
         """Baseline to the last kept patch, on the data that decided."""
         baseline = self.history.baseline.metrics if self.history.baseline else {}
-        verdict = next((kept.verdict for kept in reversed(self.history.kept) if kept.verdict), None)
-        now = {name: change.after.value for name, change in verdict.changes.items()} if verdict else baseline
+        now = self.history.metrics
         return {
             name: Change(
                 before=Estimate(value=before),
@@ -64,15 +73,7 @@ class Standing:
 
     @property
     def outcome(self) -> str:
-        if self.change is None:
-            return "not measured"
-        if not self.history.kept:
-            return "nothing kept"
-        if self.history.final is None:
-            return "gain not yet confirmed"
-        delta = self.change.delta
-        ends = [end for end in (delta.value, delta.low, delta.high) if end is not None]
-        return "improved" if all(end * self.goal.sign > 0 for end in ends) else "gain not confirmed"
+        return outcome_of(self.history)
 
     @property
     def better(self) -> str:
@@ -110,17 +111,19 @@ class Standing:
         return [data[self.measured_on], f"labels {labels}", f"seed variance {seeds}"]
 
 
-def standings(record: Record) -> list[Standing]:
-    return [Standing(name, record.goal.tracks[name], history) for name, history in record.tracks.items()]
+def standings(record: State) -> list[Standing]:
+    return [
+        Standing(name, record.goal.tracks[name], history, record) for name, history in record.tracks.items()
+    ]
 
 
-def stop(record: Record) -> tuple[str, str]:
+def stop(record: State) -> tuple[str, str]:
     if record.stopped is None:
         return "interrupted", "The run is still going, or was ended without a chance to record it."
     return record.stopped.stop, record.stopped.reason
 
 
-def authorship(record: Record) -> str:
+def authorship(record: State) -> str:
     model = record.settings.model or "an unnamed model"
     written = f"Diagnoses, tests and patches are model-written, by {model}."
     if record.started.replay_of is None:
@@ -128,24 +131,22 @@ def authorship(record: Record) -> str:
     return f"A replay of {record.started.replay_of}: no model was called; usage is as recorded. {written}"
 
 
-def usage(record: Record) -> dict[str, Any]:
+def usage(record: State) -> dict[str, Any]:
     return {
-        "calls": len(record.calls),
-        "input_tokens": record.input_tokens,
-        "output_tokens": record.output_tokens,
-        "cost_usd": record.cost_usd,
-        "tokens_estimated": any(call.usage.estimated for call in record.calls),
-        "truncations": sum(call.truncated for call in record.calls),
+        "calls": record.totals.calls,
+        "input_tokens": record.totals.input_tokens,
+        "output_tokens": record.totals.output_tokens,
+        "cost_usd": record.totals.cost_usd,
+        "tokens_estimated": record.totals.tokens_estimated,
+        "evaluations": record.totals.evaluations,
+        "rows": record.totals.rows,
+        "truncations": record.totals.truncations,
     }
 
 
-def attempt_row(attempt: AttemptFinished, metric: str) -> dict[str, Any]:
-    change = change_of(attempt, metric)
-    row = attempt.model_dump(include={"round", "attempt", "status", "reason", "summary", "commit"})
-    return row | {
-        "value": change.after.value if change else None,
-        "delta": change.delta.value if change else None,
-    }
+def attempt_row(attempt: AttemptRow, metric: str) -> dict[str, Any]:
+    names = ("round", "attempt", "status", "reason", "summary", "commit", "value", "delta", "code_size")
+    return {name: getattr(attempt, name) for name in names}
 
 
 def _track(standing: Standing) -> dict[str, Any]:
@@ -166,7 +167,7 @@ def _track(standing: Standing) -> dict[str, Any]:
     }
 
 
-def summary(record: Record) -> dict[str, Any]:
+def summary(record: State) -> dict[str, Any]:
     started = record.started
     stopped, reason = stop(record)
     return {

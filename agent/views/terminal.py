@@ -14,7 +14,7 @@ from rich.text import Text
 from ..errors import InputError
 from ..goal.model import Track
 from ..journal.events import AttemptFinished
-from ..journal.record import Record
+from ..journal.state import State
 from ..text import count, diff_lines, duration, estimate, money, number, one_line, plain, signed
 from .entries import Code, Round, Section, proposal_sections, rounds
 from .summary import authorship, change_of, standings, stop, summary, usage
@@ -45,7 +45,7 @@ def _print_unpadded(console: Console, block: RenderableType) -> None:
     print_lines(console, lines)
 
 
-def attempt_line(record: Record, attempt: AttemptFinished) -> Text:
+def attempt_line(record: State, attempt: AttemptFinished) -> Text:
     change = change_of(attempt, record.goal.tracks[attempt.track].metric)
     value, delta = (number(change.after.value), signed(change.delta.value)) if change else ("-", "")
     several = record.settings.parallel > 1 or attempt.attempt > 1
@@ -65,14 +65,14 @@ def _fault(error: str) -> str:
     return re.split(r"(?<=\.) (?=[A-Z])|\n", error.removeprefix("Nothing was applied. "))[0]
 
 
-def baseline_line(record: Record, track: str) -> Text:
+def baseline_line(record: State, track: str) -> Text:
     metric, baseline = record.goal.tracks[track].metric, record.tracks[track].baseline
     value = number(baseline.metrics.get(metric) if baseline else None)
     about = one_line(f"{metric} on gate, to {record.goal.tracks[track].direction}")
     return Text(f"{_track_column(record, track)}{0:>5}  baseline {value:>9} {'':>10}  {about}")
 
 
-def _track_column(record: Record, track: str) -> str:
+def _track_column(record: State, track: str) -> str:
     return one_line(track).ljust(max(map(len, record.tracks))) if len(record.tracks) > 1 else ""
 
 
@@ -80,7 +80,7 @@ def fact(label: str, value: str) -> Text:
     return Text.assemble((f"{label:<10}", "dim"), one_line(value))
 
 
-def result_lines(record: Record) -> Iterable[Text]:
+def result_lines(record: State) -> Iterable[Text]:
     for standing in standings(record):
         name = f"{standing.name}: " if len(record.tracks) > 1 else ""
         style = "bold green" if standing.outcome == "improved" else "bold"
@@ -89,20 +89,25 @@ def result_lines(record: Record) -> Iterable[Text]:
         if standing.rests_on:
             yield fact("Rests on", "; ".join(standing.rests_on))
         yield Text()
-    tokens = f"{record.input_tokens:,} tokens in, {record.output_tokens:,} out"
-    tokens += " (estimated)" if any(call.usage.estimated for call in record.calls) else ""
-    spent = [money(record.cost_usd), count(len(record.calls), "call"), tokens, duration(record.seconds)]
+    tokens = f"{record.totals.input_tokens:,} tokens in, {record.totals.output_tokens:,} out"
+    tokens += " (estimated)" if record.totals.tokens_estimated else ""
+    spent = [
+        money(record.totals.cost_usd),
+        count(record.totals.calls, "call"),
+        tokens,
+        duration(record.seconds),
+    ]
     yield fact("Stopped", ": ".join(stop(record)))
     yield fact("Cost", "; ".join(spent))
     yield fact("Source", authorship(record))
     yield fact("Journal", f"journal/{record.started.run}")
 
 
-def print_log(console: Console, record: Record) -> None:
+def print_log(console: Console, record: State) -> None:
     head = f"{_track_column(record, '')}Round  Status       Score     Change  Summary"
     lines = [Text(one_line(record.goal.title), "bold"), Text(), Text(head, "dim")]
     lines += [baseline_line(record, track) for track in record.tracks]
-    lines += [attempt_line(record, attempt) for attempt in record.attempts]
+    lines += [attempt_line(record, record.whole(row)) for row in record.attempts]
     notes = [fact("Note", note) for note in record.notes]
     print_lines(console, [*lines, Text(), *result_lines(record), *notes])
 
@@ -145,7 +150,7 @@ def print_proposal(console: Console, attempt: AttemptFinished, track: Track) -> 
     _print_attempt(console, attempt, Text(plain(verdict)), proposal_sections(attempt, track))
 
 
-def _find(record: Record, round: int, track: str | None) -> list[Round]:
+def _find(record: State, round: int, track: str | None) -> list[Round]:
     if track is not None and track not in record.tracks:
         raise InputError(f"This run has no track {track!r}. It has: {', '.join(record.tracks)}.")
     names = list(record.tracks) if track is None else [track]
@@ -156,12 +161,12 @@ def _find(record: Record, round: int, track: str | None) -> list[Round]:
     raise InputError(f"Run {record.started.run} has no round {round}. {known}")
 
 
-def round_data(record: Record, round: int, track: str | None = None) -> dict[str, Any]:
+def round_data(record: State, round: int, track: str | None = None) -> dict[str, Any]:
     attempts = [entry.data() for found in _find(record, round, track) for entry in found.entries]
     return {"run": record.started.run, "round": round, "attempts": attempts}
 
 
-def print_round(console: Console, record: Record, round: int, track: str | None = None) -> None:
+def print_round(console: Console, record: State, round: int, track: str | None = None) -> None:
     """With no track, that round of every track."""
     for found in _find(record, round, track):
         for entry in found.entries:
@@ -170,7 +175,7 @@ def print_round(console: Console, record: Record, round: int, track: str | None 
             _print_attempt(console, entry.attempt, verdict, entry.sections())
 
 
-def comparison_data(records: Sequence[Record]) -> dict[str, Any]:
+def comparison_data(records: Sequence[State]) -> dict[str, Any]:
     runs = [summary(record) for record in records]
     for track in (track for run in runs for track in run["tracks"].values()):
         attempts = track.pop("attempts")
@@ -178,7 +183,7 @@ def comparison_data(records: Sequence[Record]) -> dict[str, Any]:
     return {"runs": runs}
 
 
-def _scores(record: Record) -> dict[str, str]:
+def _scores(record: State) -> dict[str, str]:
     """Scores are keyed by track and metric, so that runs with different metrics share no row."""
     column = {"Model": record.settings.model or "-", "Effort": record.settings.effort or "default"}
     for standing in standings(record):
@@ -190,21 +195,21 @@ def _scores(record: Record) -> dict[str, str]:
     return column
 
 
-def _spending(record: Record) -> dict[str, str]:
+def _spending(record: State) -> dict[str, str]:
     kept = sum(len(track.kept) for track in record.tracks.values())
     return {
         "Kept": f"{kept:,} of {len(record.attempts):,}",
-        "Calls": f"{len(record.calls):,}",
-        "Input tokens": f"{record.input_tokens:,}",
-        "Output tokens": f"{record.output_tokens:,}",
+        "Calls": f"{record.totals.calls:,}",
+        "Input tokens": f"{record.totals.input_tokens:,}",
+        "Output tokens": f"{record.totals.output_tokens:,}",
         "Truncations": f"{usage(record)['truncations']:,}",
         "Seconds": f"{record.seconds:,.1f}",
-        "Cost": money(record.cost_usd),
+        "Cost": money(record.totals.cost_usd),
         "Stop": stop(record)[0],
     }
 
 
-def print_comparison(console: Console, records: Sequence[Record]) -> None:
+def print_comparison(console: Console, records: Sequence[State]) -> None:
     rows = [["Run", *(record.started.run for record in records)]]
     for describe in (_scores, _spending):
         columns = [describe(record) for record in records]

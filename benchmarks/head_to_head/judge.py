@@ -7,13 +7,14 @@ from contextlib import closing, contextmanager
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from agent.proposing.evidence import choose
+
 from agent.errors import EvaluationFailed
 from agent.goal.model import Track
 from agent.judging.evaluation.base import Setup
 from agent.judging.evaluation.forms import open_evaluator
 from agent.judging.evaluation.results import Case, Measurement, Split
 from agent.project.scope import Scope
-from agent.proposing.evidence import choose
 from agent.sandbox.base import Grants, Job
 from agent.sandbox.local import LocalExecutor
 from agent.sandbox.snapshot import Snapshot

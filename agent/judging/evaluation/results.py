@@ -36,6 +36,12 @@ class Measurement(Value):
     output: str = ""  # what the evaluator printed besides its result, bounded
     warnings: tuple[str, ...] = ()
 
+    def flipped(self, before: "Measurement") -> tuple[list[str], list[str]]:
+        """The ids of the cases that this one fixes, and of those that it breaks."""
+        passed = {case.id: case.passed for case in before.cases}
+        fixed = [case.id for case in self.cases if case.passed and passed.get(case.id) is False]
+        return fixed, [case.id for case in self.cases if case.passed is False and passed.get(case.id)]
+
 
 class DataCard(Value):
     sizes: dict[str, int] = {}  # by split

@@ -18,18 +18,18 @@ LONGEST_CASE = 2_500
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Sample:
     tags: list[tuple[str, int]]
     focus: str | None
     failing: list[Case]
     passing: list[Case]
 
 
-def choose(cases: Sequence[Case], sign: int, salt: str, prefer: set[str], focus_rank: int | None) -> Evidence:
-    """Varied failures from every cluster, those in `prefer` first. A focus gets every other place."""
+def choose(cases: Sequence[Case], sign: int, salt: str, focus_rank: int | None) -> Sample:
+    """Varied failures from every cluster. A focus gets every other place."""
 
-    def order(case: Case) -> tuple[bool, int]:
-        return case.id not in prefer, zlib.crc32(f"{salt} {case.id}".encode())
+    def order(case: Case) -> int:
+        return zlib.crc32(f"{salt} {case.id}".encode())
 
     failing = sorted((case for case in cases if case.passed is False), key=order)
     passing = sorted((case for case in cases if case.passed), key=order)
@@ -44,9 +44,9 @@ def choose(cases: Sequence[Case], sign: int, salt: str, prefer: set[str], focus_
     if focus_rank is not None and clusters:
         focus = tags[focus_rank % len(clusters)][0]
         ranked = filter(None, chain.from_iterable(zip_longest(clusters[focus_rank % len(clusters)], ranked)))
-    shown = list(_within_budget(ranked, min(MOST, max(FEWEST, len(cases) // 6))))
+    shown = list(_within_budget(ranked, MOST))
     shown.sort(key=lambda case: case.tags)
-    return Evidence(tags, focus, shown, passing[: max(2, len(shown) // PASSING_SHARE)])
+    return Sample(tags, focus, shown, passing[: max(2, len(shown) // PASSING_SHARE)])
 
 
 def _within_budget(cases: Iterable[Case], most: int) -> Iterator[Case]:
@@ -59,6 +59,17 @@ def _within_budget(cases: Iterable[Case], most: int) -> Iterator[Case]:
             seen.add(case.id)
             left -= len(Layout([case]).lines(case)) + min(len(case.detail), LONGEST_CASE)
             yield case
+
+
+def as_jsonl(cases: Iterable[Case]) -> bytes:
+    """For the workspace: every train case with its result."""
+    names = ("id", "score", "passed", "tags", "detail", "label", "prediction")
+    lines = ({name: getattr(case, name) for name in names} | {"row": _row(case)} for case in cases)
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def _row(case: Case) -> dict[str, Any]:
+    return dict(json.loads(case.input or "{}"))
 
 
 def _flat(value: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -74,7 +85,7 @@ def _is_table(value: Any) -> bool:
 
 def _records(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
     """The row's own fields, then one record for each item of a list of objects."""
-    fields = _flat(json.loads(case.input or "{}"))
+    fields = _flat(_row(case))
     said: tuple[object, ...] = ([], case.id)  # a list with no lines below is empty, and the id heads the case
     yield "row", {name: value for name, value in fields.items() if not _is_table(value) and value not in said}
     for name, value in fields.items():

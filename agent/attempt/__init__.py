@@ -1,1 +1,0 @@
-"""Stages 2 to 5: from a reply to a verdict and its commits."""

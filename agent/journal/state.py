@@ -1,0 +1,307 @@
+"""The one fold over a run's events. Nothing else remembers, so a resumed run knows what an unbroken one does.
+
+It holds a short row for each attempt, and reads the rest from the record when asked.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ..goal.model import Track
+from ..judging.attempt import Status
+from ..judging.gate.verdict import Verdict
+from ..judging.measurer import Spending
+from ..models.base import Key
+from ..sandbox.base import Changes
+from . import events as ev
+from .candidates import Candidate, Line
+from .folders import RunFolders
+
+RECENT_VERDICTS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptRow:
+    """An attempt as lists and charts show it. `State.whole` gives the rest."""
+
+    track: str
+    round: int
+    attempt: int
+    parent: str
+    against: str
+    status: Status
+    promising: bool
+    reason: str
+    summary: str
+    commit: str | None
+    value: float | None  # of the metric, on the gate split
+    delta: float | None
+    code_size: int | None
+    needs_decision: bool
+    line: tuple[str, str, str]  # the ids of the track's `Line` afterwards
+    offset: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.round}.{self.attempt}"
+
+
+@dataclass
+class Totals:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    truncations: int = 0
+    tokens_estimated: bool = False
+    unpriced_calls: int = 0
+    known_cost_usd: float = 0.0  # the evaluator's own included
+    evaluations: int = 0
+    rows: int = 0
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced_calls else self.known_cost_usd
+
+    def add(self, spent: ev.ModelCalled | Spending) -> None:
+        if isinstance(spent, Spending):
+            self.evaluations += spent.evaluations
+            self.rows += spent.rows
+            self.known_cost_usd += spent.cost_usd
+            return
+        usage = spent.usage
+        self.calls += 1
+        self.input_tokens += usage.input_tokens
+        self.output_tokens += usage.output_tokens
+        self.cached_tokens += usage.cached_tokens
+        self.truncations += spent.truncated
+        self.tokens_estimated |= usage.estimated
+        self.unpriced_calls += usage.cost_usd is None
+        self.known_cost_usd += usage.cost_usd or 0.0
+
+
+@dataclass
+class TrackState:
+    written: Track  # as the goal file has it
+    baseline: ev.BaselineMeasured | None = None
+    attempts: list[AttemptRow] = field(default_factory=list)
+    kept: list[AttemptRow] = field(default_factory=list)  # those that stand: a person may have gone back
+    line: Line = field(default_factory=Line)
+    final: ev.FinalMeasured | None = None  # None once the kept code has changed again
+    unproven: ev.UnprovenMeasured | None = None
+    totals: Totals = field(default_factory=Totals)
+    metrics: dict[str, float] = field(default_factory=dict)  # the kept code's, on the gate split
+    best: dict[str, float] = field(default_factory=dict)  # each guard's best kept value
+    noisy: bool = False
+    verdicts: deque[Verdict] = field(default_factory=lambda: deque(maxlen=RECENT_VERDICTS))
+    judged: int = 0  # attempts that reached the gate
+    patient_since: int = 0  # the round of the last keep, or of a person's fresh start
+    dropped: dict[str, int] = field(default_factory=dict)  # fingerprint to round
+
+    @property
+    def goal(self) -> Track:
+        """With `pass` as a guard, once kept code has had it."""
+        return self.written.holding_pass(self.best)
+
+    @property
+    def target(self) -> float | None:
+        """The goal's present target, on the metric's own scale."""
+        known = (self.baseline.metrics if self.baseline else {}, self.metrics)
+        values = [metrics[self.goal.metric] for metrics in known if self.goal.metric in metrics]
+        return self.goal.scaled_target(max(values, key=abs)) if values else None
+
+    @property
+    def target_reached(self) -> bool:
+        return bool(self.metrics) and self.goal.reached(self.metrics[self.goal.metric], self.target)
+
+    def row(self, id: str) -> AttemptRow:
+        return next(row for row in reversed(self.attempts) if row.id == id)
+
+    def start_over(self) -> None:
+        self.kept, self.metrics, self.best, self.final, self.unproven = [], {}, {}, None, None
+        if self.baseline:
+            self.noisy = self.baseline.noise.noisy or self.written.network
+            self._stand_on(self.baseline.metrics)
+
+    def keep(self, row: AttemptRow, event: ev.AttemptFinished) -> None:
+        assert event.verdict
+        self.kept.append(row)
+        self.final = self.unproven = None
+        self.noisy |= event.verdict.noisy
+        passed = {"pass": 1.0} if event.train and event.train.metrics.get("pass") == 1 else {}
+        self._stand_on(passed | {name: change.after.value for name, change in event.verdict.changes.items()})
+
+    def _stand_on(self, metrics: dict[str, float]) -> None:
+        self.metrics |= metrics
+        for guard in self.written.holding_pass(metrics).guards:
+            if (value := metrics.get(guard.metric)) is not None:
+                choose = max if guard.direction == "maximize" else min
+                self.best[guard.metric] = choose(self.best.get(guard.metric, value), value)
+
+
+class State:
+    def __init__(self, started: ev.RunStarted, folders: RunFolders, read: Callable[[int], ev.Event]) -> None:
+        """`read` gives the event at an offset in the record."""
+        self.started, self.folders, self._read = started, folders, read
+        self.settings, self.goal, self.goal_text = started.settings, started.goal, started.goal_text
+        self.branch, self.head = started.branch, started.commit
+        names = started.settings.tracks or started.goal.tracks
+        self.tracks = {name: TrackState(started.goal.tracks[name]) for name in names}
+        self.attempts: list[AttemptRow] = []
+        self.totals = Totals()
+        self.goal_edits: list[ev.GoalEdited] = []
+        self.rewinds: dict[int, int] = {}  # the round after which a person went back, and to which
+        self.accepts_all = False
+        self.notes: list[str] = []
+        self.stopped: ev.RunStopped | None = None  # None while it runs, or after a kill
+        self.seconds = 0.0  # time spent running, pauses left out
+        self.time: datetime = started.time
+        self._opening: dict[str, Line] = {}
+        self._during: dict[tuple[str, int, int], list[int]] = {}
+
+    @property
+    def round(self) -> int:
+        """The last that has a finished attempt."""
+        return self.attempts[-1].round if self.attempts else 0
+
+    def lines(self, round: int | None = None) -> dict[str, Line]:
+        """Where every track stands now, or stood when `round` began."""
+        if round == self.round and self._opening:
+            return self._opening
+        return {name: track.line for name, track in self.tracks.items()}
+
+    def whole(self, row: AttemptRow) -> ev.AttemptFinished:
+        event = self._read(row.offset)
+        assert isinstance(event, ev.AttemptFinished)
+        return event
+
+    def during(self, key: Key | AttemptRow) -> list[ev.Event]:
+        """The calls, steps and reviews of an attempt, finished or not."""
+        return list(map(self._read, self._during.get((key.track, key.round, key.attempt), ())))
+
+    def candidate(self, track: str, id: str) -> Candidate:
+        history = self.tracks[track]
+        if found := history.line.find(id):
+            return found
+        candidate = Candidate()
+        for row in self._descent(history, id):
+            candidate = candidate.changed_by(self.whole(row))
+        return candidate
+
+    def kept_files(self) -> Changes:
+        """All that the run has kept, on every track."""
+        return {path: text for line in self.lines().values() for path, text in line.kept.files.items()}
+
+    def add(self, event: ev.Event, offset: int) -> None:
+        if not isinstance(event, ev.RunResumed):
+            self.seconds += (event.time - self.time).total_seconds()
+        self.time = event.time
+        self._count(event, offset)
+        match event:
+            case ev.RunResumed():
+                self._resume(event)
+            case ev.Rewound():
+                self._rewind(event)
+            case ev.GoalEdited():
+                self.goal, self.goal_text = event.goal, event.goal_text
+                self.goal_edits.append(event)
+                for name, track in self.tracks.items():
+                    track.written = event.goal.tracks[name]
+            case ev.BaselineMeasured():
+                self.tracks[event.track].baseline = event
+                self.tracks[event.track].start_over()
+            case ev.Reviewed():
+                self.accepts_all |= event.decision == "accept_all"
+            case ev.AttemptFinished():
+                self._finish(event, offset)
+            case ev.FinalMeasured():
+                self.tracks[event.track].final = event
+            case ev.UnprovenMeasured():
+                self.tracks[event.track].unproven = event
+            case ev.Noted():
+                self.notes.append(event.text)
+            case ev.RunStopped():
+                self.stopped = event
+
+    def _count(self, event: ev.Event, offset: int) -> None:
+        spent: dict[str, ev.ModelCalled | Spending] = {}
+        if isinstance(event, ev.ModelCalled | ev.StepTaken | ev.Reviewed):
+            self._during.setdefault((event.key.track, event.key.round, event.key.attempt), []).append(offset)
+        match event:
+            case ev.ModelCalled():
+                spent[event.key.track] = event
+            case ev.BaselineMeasured() | ev.AttemptFinished() | ev.FinalMeasured() | ev.UnprovenMeasured():
+                spent[event.track] = event.spending
+            case ev.RunStopped():
+                spent |= event.spending
+        for name, amount in spent.items():
+            self.tracks[name].totals.add(amount)
+            self.totals.add(amount)
+
+    def _resume(self, event: ev.RunResumed) -> None:
+        if self.stopped and self.stopped.stop == "plateau":
+            for track in self.tracks.values():
+                track.patient_since = self.round
+        self.settings, self.branch, self.stopped = event.settings, event.branch or self.branch, None
+
+    def _finish(self, event: ev.AttemptFinished, offset: int) -> None:
+        track = self.tracks[event.track]
+        if event.round != self.round:
+            self._opening = self.lines()
+        track.line = track.line.after(event)
+        change = event.verdict.changes.get(track.written.metric) if event.verdict else None
+        row = AttemptRow(
+            track=track.written.name,
+            round=event.round,
+            attempt=event.attempt,
+            parent=event.parent,
+            against=event.against,
+            status=event.status,
+            promising=event.promising,
+            reason=event.reason,
+            summary=event.summary,
+            commit=event.commit,
+            value=change.after.value if change else None,
+            delta=change.delta.value if change else None,
+            code_size=event.code_size,
+            needs_decision=bool(event.needs_decision),
+            line=track.line.ids,
+            offset=offset,
+        )
+        track.attempts.append(row)
+        self.attempts.append(row)
+        self.head = event.head
+        if event.verdict:
+            track.verdicts.append(event.verdict)
+            track.judged += 1
+        if event.status == "keep":
+            track.keep(row, event)
+            track.patient_since = event.round
+        elif event.status != "invalid" and event.fingerprint:
+            track.dropped[event.fingerprint] = event.round
+
+    def line_after(self, track: str, round: int) -> Line:
+        earlier = [row for row in self.tracks[track].attempts if row.round <= round]
+        return Line(*(self.candidate(track, id) for id in earlier[-1].line)) if earlier else Line()
+
+    def _rewind(self, event: ev.Rewound) -> None:
+        for name, track in self.tracks.items():
+            undone, track.line = track.kept, self.line_after(name, event.round)
+            track.start_over()
+            for row in self._descent(track, track.line.kept.id):
+                track.keep(row, self.whole(row))
+            track.dropped |= {
+                self.whole(row).fingerprint: row.round for row in undone if row not in track.kept
+            }
+            track.patient_since = self.round
+        self.rewinds[self.round], self.head, self._opening = event.round, event.head, {}
+
+    @staticmethod
+    def _descent(track: TrackState, id: str) -> list[AttemptRow]:
+        """The keeps that lead to a candidate, then the candidate. A damaged line may have cost one."""
+        by_id, rows = {row.id: row for row in track.attempts}, []
+        while row := by_id.pop(id, None):
+            rows.append(row)
+            id = row.against
+        return rows[::-1]

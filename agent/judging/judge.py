@@ -1,0 +1,110 @@
+"""The gate's verdict on a proven patch, with all its unproven ancestors, against the last keep."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..errors import EvaluationFailed
+from ..goal.model import Track
+from ..project.trees import Conflict, merge
+from ..sandbox.base import Changes
+from . import proof, timing
+from .attempt import Attempt, Footing, between
+from .evaluation.results import Measurement
+from .gate.evidence import Change, Estimate
+from .gate.rule import RULE
+from .gate.trial import Context, Measure, checked, compare
+from .gate.verdict import Verdict
+from .measurer import Measurer
+
+OUTSIDE_CLOCK = "Timing, seen from outside"
+IDENTICAL_STREAK = 3
+
+
+def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
+    occasion = f"{attempt.key} {measurer.identity(attempt.tree)}"
+    kept_runs: list[Measurement] = []
+    runs: list[Measurement] = []
+
+    def on_gate(tree: Changes, seen: list[Measurement]) -> Measure:
+        def measure(repeat: int) -> Measurement:
+            seen.append(measurement := measurer.measure(tree, "gate", repeat, occasion=occasion))
+            return measurement
+
+        return measure
+
+    kept, candidate = on_gate(attempt.footing.kept_tree, kept_runs), on_gate(attempt.tree, runs)
+    attempt = _judged(measurer, attempt, lambda: compare(kept, candidate, context))
+    if attempt.status == "keep" and (why := timing.contradiction(context.track, kept_runs, runs)):
+        return overruled(attempt.noting(OUTSIDE_CLOCK, context.track.measured_by, False, why), why, why)
+    streak = [*context.history[1 - IDENTICAL_STREAK :], *filter(None, [attempt.verdict])]
+    if sum(one.changes[context.track.metric].delta.value == 0 for one in streak) == IDENTICAL_STREAK:
+        warning = (
+            f"{IDENTICAL_STREAK} patches in a row scored exactly the same as the unpatched code. "
+            "`autoresearch check` shows whether the evaluator loads the editable files."
+        )
+        return replace(attempt, warnings=(*attempt.warnings, warning))
+    return attempt
+
+
+def weigh_against_stub(measurer: Measurer, attempt: Attempt, track: Track) -> Attempt:
+    """Any result is better than none, if it is within the guards' bounds."""
+
+    def first_verdict() -> Verdict:
+        metrics = checked(lambda repeat: measurer.measure(attempt.tree, "gate", repeat), track)(0).metrics
+        figures = {name: Estimate(value=value) for name, value in metrics.items()}
+        broken = tuple(guard.metric for guard in track.guards if guard.is_past_bound(metrics[guard.metric]))
+        words = f"it breaks the guard on {', '.join(broken)}" if broken else "the first code that works"
+        return Verdict(
+            outcome="revert" if broken else "keep",
+            reason=f"{words}: {track.metric} {metrics[track.metric]:.6g}",
+            hint=words,
+            changes={
+                name: Change(before=one, after=one, delta=Estimate(value=0)) for name, one in figures.items()
+            },
+            broken_guards=broken,
+            rule=RULE,
+        )
+
+    return _judged(measurer, attempt, first_verdict)
+
+
+def _judged(measurer: Measurer, attempt: Attempt, gate: Callable[[], Verdict]) -> Attempt:
+    try:
+        return with_verdict(measurer, attempt, gate())
+    except EvaluationFailed as failure:
+        return proof.crashed(measurer, attempt, failure, showable=not measurer.evaluator.held_out)
+
+
+def with_verdict(measurer: Measurer, attempt: Attempt, verdict: Verdict) -> Attempt:
+    kept, unchecked = verdict.outcome == "keep", attempt.unchecked
+    if not measurer.evaluator.held_out:
+        unchecked += ("Whether the gain holds on other data: the evaluator has no held-out split.",)
+    attempt = attempt.noting("Gate", measurer.track.measured_by, kept, verdict.reason)
+    attempt = replace(attempt, verdict=verdict, unchecked=unchecked)
+    return attempt.ended("keep" if kept else "revert", verdict.reason, verdict.hint)
+
+
+def overruled(attempt: Attempt, reason: str, hint: str) -> Attempt:
+    """The gain is not what it seems. The cause may lie in any unproven ancestor, so none is built on."""
+    assert attempt.verdict
+    verdict = attempt.verdict.model_copy(update={"outcome": "revert", "dead_end": True})
+    return replace(attempt.ended("revert", reason, hint), verdict=verdict)
+
+
+def moved(measurer: Measurer, attempt: Attempt, footing: Footing) -> Attempt:
+    """The patch on top of one that landed first. Where both change the same lines, it competes with that."""
+    project, changes, clash = measurer.project, dict(attempt.proposal.changes), ""
+    for path, theirs in attempt.proposal.changes.items():
+        sides = (project.read(tree, path) for tree in (attempt.footing.parent_tree, footing.parent_tree))
+        try:
+            changes[path] = merge(path, next(sides), next(sides), theirs)
+        except Conflict:
+            clash = f"Both change the same lines of {path}. "
+    changes = dict(between(project, footing.parent_tree, {**footing.parent_tree, **changes}).after)
+    other = attempt.with_changes(changes, footing)
+    other = proof.prove(measurer, other) if other.has_code else other.refused("It adds nothing to it.")
+    if other.status in ("invalid", "crash"):
+        return attempt.ended(
+            "revert", f"It does not fit on top of a patch that came first. {clash}{other.reason}"
+        )
+    return other

@@ -1,1 +1,0 @@
-"""One track's measurements, and what the track has learned."""

@@ -1,0 +1,58 @@
+"""Which candidate an attempt builds on, and what it is asked for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..journal.candidates import Candidate, Line
+from ..journal.state import State
+from ..judging.attempt import Footing
+from ..judging.measurer import Measurer
+from ..models.base import Key
+
+MENDING_ROUNDS = 2  # given to a gain that breaks a guard
+STALLED_AFTER = 3  # rounds with neither a keep nor a promising candidate
+
+Ask = Literal["improve", "mend", "rethink"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    key: Key
+    parent: Candidate
+    footing: Footing
+    ask: Ask = "improve"
+
+
+def plan(state: State, measurer: Measurer, key: Key) -> Plan:
+    """Every attempt of a round starts from where the search stood when the round began."""
+    lines = state.lines(key.round)
+    line = lines[key.track]
+    parent = line.tip if key.attempt == 1 and _is_worth_mending(line, key.round) else line.sound
+    progress = max(_round_of(line.sound.id), state.tracks[key.track].patient_since)
+    stalled = key.round - 1 - progress >= STALLED_AFTER
+    ask: Ask = "mend" if parent.broken_guards else "rethink" if stalled else "improve"
+    return Plan(key, parent, footing_on(parent, lines, measurer), ask)
+
+
+def landing(state: State, measurer: Measurer, key: Key, written_on: Footing) -> Footing:
+    """Where a patch must fit: earlier attempts of its round may have moved the search on."""
+    lines, opening = state.lines(), state.lines(key.round)[key.track]
+    line = lines[key.track]
+    parent = opening.find(written_on.parent) if line.sound.id == opening.sound.id else None
+    return footing_on(parent or line.sound, lines, measurer)
+
+
+def footing_on(parent: Candidate, lines: dict[str, Line], measurer: Measurer) -> Footing:
+    own, kept = lines[measurer.track.name].kept, lines.values()
+    everything = {path: text for line in kept for path, text in line.kept.files.items()}
+    kept_tree = measurer.view(everything)
+    return Footing(parent.id, {**kept_tree, **parent.files}, own.id, kept_tree, parent.unproven)
+
+
+def _is_worth_mending(line: Line, round: int) -> bool:
+    broken = line.tip.unproven[len(line.sound.unproven) :]
+    return bool(broken) and round - _round_of(broken[0]) <= MENDING_ROUNDS
+
+
+def _round_of(candidate: str) -> int:
+    return int(candidate.partition(".")[0])

@@ -88,7 +88,7 @@ def _id(attempt: Fields) -> str:
 
 
 def _verdict(old: Fields) -> Fields:
-    """Its evidence was for a rule that is gone. A dropped attempt had files only if it was worth more work."""
+    """Its evidence was for a rule that is gone. A dropped attempt had files if it was worth more work."""
     verdict = old["verdict"]
     promising = old["status"] == "revert" and old["files"]
     outcome = "promising" if promising else "keep" if verdict["outcome"] == "keep" else "revert"

@@ -34,8 +34,10 @@ def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
 
     kept, candidate = on_gate(attempt.footing.kept_tree, kept_runs), on_gate(attempt.tree, runs)
     attempt = _judged(measurer, attempt, lambda: compare(kept, candidate, context))
-    if attempt.status == "keep" and (why := timing.contradiction(context.track, kept_runs, runs)):
-        return overruled(attempt.noting(OUTSIDE_CLOCK, context.track.measured_by, False, why), why, why)
+    if attempt.status == "keep" and attempt.verdict and attempt.verdict.noisy:
+        watchers = timing.watchers(measurer, attempt.footing.kept_tree, attempt.tree)
+        if why := timing.contradiction(context.track, kept_runs, runs, watchers):
+            return overruled(attempt.noting(OUTSIDE_CLOCK, context.track.measured_by, False, why), why, why)
     streak = [*context.history[1 - IDENTICAL_STREAK :], *filter(None, [attempt.verdict])]
     if sum(one.changes[context.track.metric].delta.value == 0 for one in streak) == IDENTICAL_STREAK:
         warning = (

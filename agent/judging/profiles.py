@@ -44,7 +44,7 @@ def profile_of(measurer: Measurer, tree: Changes, train: Measurement, to_rank: b
         outcome = measurer.executor.run(replace(job, timeout=SLOWDOWN * job.timeout))
         profile = Profile(output=clip(f"{printed(outcome)}\n{outcome.fault or ''}".strip(), 20_000))
     else:
-        job = measurer.evaluation_job(tree, "train")
+        job = measurer.job(tree, "train")
         failing = frozenset([case.id for case in train.cases if case.passed is False][:FAILING_ROWS])
         job = replace(job, timeout=SLOWDOWN * job.timeout)
         functions = run_profile(measurer.evaluator, measurer.executor, job, frozenset() if timed else failing)

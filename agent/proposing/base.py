@@ -1,4 +1,4 @@
-"""The proposer seam: a plan in, a proposal out. A model, an outside agent or a recording may stand behind it."""
+"""The proposer seam: a plan in, a proposal out. Behind it is a model, a coding agent or a recording."""
 
 from contextlib import AbstractContextManager
 from typing import Protocol

@@ -45,7 +45,8 @@ def _describe(values: list[Any]) -> str:
         )
     if all(isinstance(value, int | float) for value in present):
         return f"number, {_spread(present)}{nulls}"
-    return f"text of {_spread([len(str(value)) for value in present])} characters, {len(counts)} different{nulls}"
+    lengths = _spread([len(str(value)) for value in present])
+    return f"text of {lengths} characters, {len(counts)} different{nulls}"
 
 
 def _spread(numbers: list[Any]) -> str:

@@ -31,7 +31,7 @@ class Memory:
         return self.location.journal / f"{'-'.join(['notes', *names])}.md"
 
     def notes(self, track: str) -> str:
-        """An empty file forgets. One that is missing, as after `git clean`, is drawn again from the records."""
+        """An empty file forgets. A missing one, as after `git clean`, is drawn again from the records."""
         file = self.notes_file(track)
         if not file.exists():
             for state in self._earlier(track):

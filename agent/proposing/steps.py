@@ -102,7 +102,7 @@ class Steps:
         return {"AUTORESEARCH_TRAIN": f"{self._workspace.files}/train.jsonl"} if has_rows else {}
 
     def _caught_up(self) -> Workspace:
-        """Recorded commands run again for what they leave behind, and the recorded files have the last word."""
+        """Recorded commands run again for what they leave behind, and the recorded files prevail."""
         for step in self._unplayed:
             self._workspace.write(encoded(step.files))
             for line in filter(None, (ran.command for ran in step.commands[:COMMANDS_A_STEP])):
@@ -150,7 +150,7 @@ class Steps:
         self.ignored = sorted(others & self.measurer.project.snapshot.files)[:10]
 
     def _serve(self, lay_out: LayOut, name: str) -> tuple[int, str]:
-        """What the two commands print. Both run on the judge's side, on the editable files as they are now."""
+        """What the two commands print. Both run on the judge's side, on the present editable files."""
         try:
             attempt = lay_out(editable_part(self.measurer, self._changed()))
             return self._score(attempt) if name == SCORE else self._test(attempt)

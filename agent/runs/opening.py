@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from ..errors import InputError, Stopped
 from ..goal.model import Goal
@@ -187,6 +186,7 @@ class _Opening:
         try:
             offline = recorded if self.measurers[name].track.network else None
             self.baselines[name] = offline or measure_baseline(self.measurers[name])
+            self.notes += self.baselines[name].data.notes
         except Stopped:
             raise InputError("--max-evals is too low to measure the starting code. Raise it.") from None
 
@@ -211,7 +211,7 @@ class _Opening:
     def _assemble(self, journal: Journal, branch: Branch) -> Run:
         state, measurers, watcher, budget = journal.state, self.measurers, self.watcher, self.budget
         budget.totals = state.totals
-        parts: list[Any] = [self.project, journal, branch, measurers, budget, watcher, self.cancelled]
+        parts = (self.project, journal, branch, measurers, budget, watcher, self.cancelled)
         if source := self.source:
             return Replay(
                 *parts, RecordedProposer(source, journal, measurers), RecordedJudges(source, state), source

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..errors import EvaluationFailed, InputError
 from ..goal.model import Goal, Track
 from ..journal.events import BaselineMeasured, RunStarted, Settings
 from ..journal.folders import Runs
@@ -21,7 +20,6 @@ from ..proposing.strategy import plan
 from .connection import Connection
 
 TYPICAL_REPLY_TOKENS = 4000
-NOT_CODE = b"\x01 ((( this is not the file that was here\n"
 
 
 def as_read(goal: Goal) -> dict[str, Any]:
@@ -72,8 +70,6 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
     report = as_read(project.goal)
     for name, track in project.goal.tracks.items():
         measurer, baseline = _measured(project, track)
-        if not baseline.failure:
-            _prove_loaded(measurer, baseline)
         tokens = estimate_tokens(_first_request(measurer, baseline, Settings()).as_text())
         scope = measurer.scope
         evaluations = 4 if baseline.noise.noisy else 2
@@ -94,18 +90,3 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
             },
         }
     return report
-
-
-def _prove_loaded(measurer: Measurer, baseline: Baseline) -> None:
-    """Spoils the editable files in the run's copy. An evaluator that does not notice reads others."""
-    metric = measurer.track.metric
-    try:
-        spoiled = measurer.measure(dict.fromkeys(measurer.scope.editable, NOT_CODE), "gate", 0)
-    except EvaluationFailed:
-        return
-    if abs(spoiled.metrics[metric] - baseline.metrics[metric]) <= 3 * baseline.noise.sd:
-        raise InputError(
-            f"The evaluator gives the same {metric} with nonsense in {min(measurer.scope.editable)}, so it "
-            "does not load the editable files, or the baseline already has its lowest score. Check "
-            "`Editable`, and look for an absolute path or an installed copy of the code."
-        )

@@ -45,7 +45,7 @@ class RecordedRun:
         return AutoresearchError(f"The replay diverged at {where}: {what}.{cause}")
 
     def settings(self, given: ev.Settings) -> ev.Settings:
-        """The recorded ones, with no budget and nobody to ask. A replay may be cut to some rounds or tracks."""
+        """The recorded ones, with no budget and nobody to ask. Rounds and tracks may be left out."""
         recorded = self.state.settings
         tracks = given.tracks or recorded.tracks
         if unknown := set(tracks) - self.state.tracks.keys():
@@ -77,7 +77,7 @@ class RecordedRun:
             elif self.is_noisy(name):
                 yield f"Track {name} is noisy, so it is decided from the recorded measurements."
             elif any(verdict.rule != RULE for verdict in self.state.tracks[name].verdicts):
-                yield f"Track {name} was judged by an earlier rule: its scores are checked, and its verdicts stand."
+                yield f"Track {name} had an earlier gate: its scores are checked, and its verdicts stand."
 
     def is_noisy(self, name: str) -> bool:
         track = self.state.tracks[name]

@@ -70,6 +70,8 @@ class Confinement(Value):
 class Workspace(Protocol):
     """A confined copy of the project that lasts between shell lines. Paths are as in `Changes`."""
 
+    files: Path  # what its commands know as $AUTORESEARCH_FILES, and cannot change
+
     def run(
         self,
         line: str,

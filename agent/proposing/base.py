@@ -10,7 +10,9 @@ from .strategy import Plan
 class Proposing(Protocol):
     """One attempt's work."""
 
-    repairs: int  # times that a fault may go back
+    @property
+    def repairs(self) -> int:
+        """How often a fault may go back."""
 
     def propose(self) -> Attempt:
         """Not yet tested. One that is unusable as it stands has been given its status."""

@@ -7,6 +7,7 @@ from .evidence import Evidence
 from .stats import same
 from .verdict import Verdict
 
+RULE = 2
 POOL_ALPHA = 0.02  # a noisy gain at this level is worth pooling
 
 
@@ -38,7 +39,7 @@ def decide(evidence: Evidence) -> Verdict:
         worse=tally.worse if tally else 0,
         runs=len(evidence.main.before) + evidence.repeats,
         noisy=evidence.noisy,
-        rule=2,
+        rule=RULE,
         evidence=evidence,
     )
 

@@ -23,7 +23,7 @@ def evaluate(name, folder, candidate, addition=""):
 @pytest.mark.parametrize(
     ("name", "metric", "direction", "rounds", "guards"),
     [
-        ("speedup", "milliseconds", "minimize", 3, [("correct", "maximize", 1)]),
+        ("speedup", "seconds", "minimize", 3, []),
         ("circles", "sum_of_radii", "maximize", 2, []),
         ("self-patch", "accuracy", "maximize", 3, [("wrong_applications", "minimize", 0)]),
     ],

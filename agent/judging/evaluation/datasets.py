@@ -30,6 +30,7 @@ SHARES: dict[Split, int] = {"train": 35, "gate": 40, "test": 25}
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _CONTENT = re.compile(r"\S")
 
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -45,13 +46,14 @@ def read_rows(path: Path, name: str, labels: Sequence[str]) -> list[Row]:
         raise InputError(f"{name} has no rows.")
     if len(rows) > MAX_ROWS:
         raise InputError(f"{name} has more than {MAX_ROWS:,} rows. Use a sample of them.")
-    return _trimmed(storable(rows), labels) if "json" in suffix else rows
+    return _trimmed(storable(rows, text), labels) if "json" in suffix else rows
 
 
-def storable(rows: list[Row]) -> list[Row]:
+def storable(rows: list[Row], source: str) -> list[Row]:
     """JSON can spell half of a surrogate pair, as a cut-off emoji has. It becomes U+FFFD."""
-    text, halves = re.subn("[\ud800-\udfff]", "\ufffd", as_json(rows))
-    return list(json.loads(text)) if halves else rows
+    if not re.search(r"\\u[dD][89a-fA-F]", source):
+        return rows
+    return list(json.loads(re.sub("[\ud800-\udfff]", "\ufffd", as_json(rows))))
 
 
 def _trimmed(rows: list[Row], labels: Sequence[str]) -> list[Row]:
@@ -227,7 +229,7 @@ def content_of(row: Row, fields: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def normal_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    text = value if isinstance(value, str) else _sorted_json(value)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES)
     return " ".join(text.casefold().split())

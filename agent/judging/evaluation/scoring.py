@@ -91,7 +91,8 @@ class Scoring:
         rows = [self.splits.rows[split].whole[place] for place in places]
         predictions = [answer.get("value") for answer in answers]
         if self.track.scorer:
-            data = json.dumps([rows, predictions]).encode()
+            labelled = ",".join(self.splits.rows[split].labelled[place] for place in places)
+            data = f"[[{labelled}],{json.dumps(predictions)}]".encode()
             scores = call(self.setup.executor, self.setup.trusted, "score", self.track.scorer, data)[0]
             cases = [self._scored(split, *parts) for parts in zip(places, scores, strict=True)]
         else:

@@ -32,7 +32,8 @@ class Rows:
     """One split, in the order of its source."""
 
     ids: list[str]
-    whole: list[Row]  # as the source has them, for scorers
+    whole: list[Row]  # as the source has them
+    labelled: list[str]  # the same as JSON, for scorers
     inputs: list[str]  # as JSON, for the candidate
     groups: list[str]  # rows that share one belong on the same side of any division
     order: list[int]  # in which the candidate gets them; it says nothing about a row
@@ -89,12 +90,12 @@ class Splits:
         if ".py:" not in source:
             return read_rows(setup.folder / source, source, setup.track.labels)
         try:
-            rows, _ = call(setup.executor, setup.trusted, "generate", source, as_json(split).encode())
+            rows, outcome = call(setup.executor, setup.trusted, "generate", source, as_json(split).encode())
         except EvaluationFailed as failure:
             raise InputError(f"The generator failed: {failure.reason}.\n{failure.output}") from None
         if not rows or not all(isinstance(row, dict) for row in rows):
             raise InputError(f"{source}({split!r}) must give one or more rows, each a dict.")
-        return storable(rows)
+        return storable(rows, outcome.result.decode())
 
     def _divide(self, table: Table) -> dict[Split, list[int]]:
         """The positions of each split's rows in the one source."""
@@ -160,8 +161,9 @@ class Splits:
     def _prepare(self, table: Table, members: list[int], leaking: list[str]) -> tuple[Rows, list[Row]]:
         """Also gives the rows, labels included, as the model's side may see them."""
         whole = [table.rows[row] for row in members]
+        labelled = list(map(as_json, whole))
         # Seeded by the whole split, which a candidate cannot know, so it cannot undo the shuffle.
-        rng = random.Random(as_json(whole))
+        rng = random.Random("".join(labelled))
         order = rng.sample(range(len(whole)), len(whole))
         visible = whole
         if leaking:
@@ -173,6 +175,7 @@ class Splits:
         rows = Rows(
             ids=row_ids(list(map(self._unlabelled, whole))),
             whole=whole,
+            labelled=labelled,
             inputs=[as_json(self._unlabelled(row)) for row in visible],
             groups=[self._groups[row] or self._keys[row] for row in members],
             order=order,

@@ -49,6 +49,11 @@ def test_classes_lose_their_spaces_and_layout_keeps_them(task):
     assert task.write({"rows.jsonl": formatted}).open().card.sample["label"].startswith("  ")
 
 
+def test_a_class_with_two_spellings_is_pointed_out(task):
+    rows = [*remarks(50), {"text": "x", "label": "A."}]
+    assert "'A.' and 'a'" in task.write({"rows.jsonl": rows}).open().card.notes[0]
+
+
 def test_half_an_emoji_is_replaced(task):
     evaluator = task.write({"rows.jsonl": [row | {"cut": "x\ud83d\u2028"} for row in remarks(50)]}).open()
     assert json.loads(evaluator.train_rows.decode().splitlines()[0])["cut"] == "x\ufffd\u2028"
@@ -119,6 +124,7 @@ def test_the_order_of_a_sorted_file_is_lost(task):
 LEAKS = {
     "id": lambda n, label: n,
     "Unnamed: 0": lambda n, label: str(n),
+    "page": lambda n, label: f"page{n // 25}",
     "ref": lambda n, label: f"{n * 7919 % 1000}-{label * 3}z",
     "saved": lambda n, label: f"2024-05-01T{n // 60:02d}:{n % 60:02d}:00Z",
 }

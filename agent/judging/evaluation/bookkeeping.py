@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from .datasets import Row, fields_of, matching, normal_text
@@ -104,10 +104,24 @@ class Table:
             for field in nearly_unique
             if any(self._is_bookkeeping(field, span) and self._tells(field, span) for span in self.spans)
         ]
+        leaking = list(dict.fromkeys([*leaking, *self._sorted_with_labels()]))
         rest = self.without(leaking)
         if rest and len(set(self.keys(rest))) < FEWEST_DISTINCT:  # then these fields are the real input
             return [field for field in leaking if field in self.ids]
         return leaking if rest else []
+
+    def _sorted_with_labels(self) -> Iterator[str]:
+        """In a source that is sorted by label, the fields that rise with it, such as a page or a date."""
+        labels = self.keys(self.labels)
+        for span in self.spans:
+            classes = [label for label, _ in groupby(labels[span.start : span.stop])]
+            if not 1 < len(classes) == len(set(classes)) <= len(span) / FEWEST_DISTINCT:
+                continue
+            for field in self.tokens:
+                values = [value for value, _ in groupby(self.columns[field][span.start : span.stop])]
+                counts = len(values) > 1 and all(map(_SERIAL.search, values)) and not _are_decimals(values)
+                if counts and all(_padded(one) < _padded(other) for one, other in pairwise(values)):
+                    yield field
 
     def _is_bookkeeping(self, field: str, span: range) -> bool:
         """An id, a number that counts or follows the rows, or text in a few patterns around a serial."""

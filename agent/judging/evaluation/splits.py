@@ -15,6 +15,7 @@ from .datasets import (
     as_json,
     label_fields,
     matching,
+    normal_text,
     read_rows,
     row_ids,
     split_rows,
@@ -44,7 +45,7 @@ class Splits:
         self.setup, track = setup, setup.track
         sources = self._sources()
         self.labels = label_fields([row for rows in sources for row in rows], track.labels)
-        self.notes: list[str] = []
+        self.notes = [note for field in self.labels for note in _stray_spellings(field, sources)]
         table = Table(sources, self.labels)
         fields = table.content_fields()
         self._keys = table.keys(fields)
@@ -184,3 +185,17 @@ class Splits:
 
     def _unlabelled(self, row: Row) -> Row:
         return {name: value for name, value in row.items() if name not in self.labels}
+
+
+def _stray_spellings(field: str, sources: list[list[Row]]) -> list[str]:
+    """A class that is spelled in two ways counts as two classes, which is rarely what was meant."""
+    labels = [row[field] for rows in sources for row in rows if isinstance(row.get(field), str)]
+    classes = sorted(set(labels))
+    spellings = defaultdict(list)
+    for label in classes if len(classes) <= len(labels) / 10 else ():
+        spellings[normal_text(label).rstrip(".")].append(repr(label))
+    alike = [" and ".join(found) for found in spellings.values() if len(found) > 1]
+    return [
+        f"The labels {one} count as different answers. If they are one, spell it one way."
+        for one in alike[:3]
+    ]

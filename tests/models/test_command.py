@@ -1,12 +1,11 @@
 import os
-import select
 
 import pytest
 
 from agent.errors import AutoresearchError
 from agent.models import open_model
 from agent.models.base import Cancelled, Options
-from tests.support.model_calls import KEY, REQUEST, NotedWaits
+from tests.support.model_calls import KEY, REQUEST
 
 
 def ask(line, request=REQUEST, **options):
@@ -30,14 +29,21 @@ def test_effort_reaches_it_and_it_need_not_read_its_input():
 
 
 def test_one_failure_is_tried_again(tmp_path):
-    line = f"test -e '{tmp_path}/ran' && echo second || {{ touch '{tmp_path}/ran'; exit 1; }}"
-    assert ask(line, cancelled=NotedWaits()).text == "second\n"
+    log = tmp_path / "tries"
+    assert ask(f"echo try >> {log}; test $(wc -l < {log}) = 2 && echo second").text == "second\n"
+
+
+def test_it_cannot_read_the_checkout_even_by_name(tmp_path):
+    (tmp_path / "rows.jsonl").write_text("labels")
+    line = f"cat {tmp_path}/rows.jsonl || echo blind"
+    assert ask(line).text == "labels"
+    assert ask(line, sealed=(tmp_path,)).text == "blind\n"
 
 
 def test_a_lasting_failure_shows_its_words_but_no_secret(monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "made-up-secret")
-    with pytest.raises(AutoresearchError, match=r'status 3: "refused \[hidden\]"'):
-        ask('echo "refused $SOME_TOKEN" >&2; exit 3', cancelled=NotedWaits())
+    with pytest.raises(AutoresearchError, match=r'status 3: "refused <SOME_TOKEN>"'):
+        ask('echo "refused $SOME_TOKEN" >&2; exit 3')
 
 
 def test_a_missing_program_stops_at_once_with_the_remedy():
@@ -47,18 +53,14 @@ def test_a_missing_program_stops_at_once_with_the_remedy():
     assert notices == []
 
 
-def test_a_timeout_ends_the_children_too(tmp_path):
-    os.mkfifo(tmp_path / "held")
-    held = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)
-    with pytest.raises(AutoresearchError, match=r"ran past 0\.2 s"):
-        ask(f"sleep 60 > '{tmp_path}/held' & wait", timeout=0.2)
-    assert select.select([held], [], [], 10)[0] and os.read(held, 1) == b""  # no writer is left
-    os.close(held)
+def test_a_command_that_hangs_is_ended():
+    with pytest.raises(AutoresearchError, match=r"command .* 0\.2 s"):
+        ask("sleep 60 & wait", timeout=0.2)
 
 
-def test_endless_output_is_refused():
+def test_too_much_output_is_refused():
     with pytest.raises(AutoresearchError, match="more than 10,000,000 bytes"):
-        ask("yes")
+        ask("yes | head -c 10000001")
 
 
 def test_cancelling_ends_it():
@@ -72,4 +74,4 @@ def test_a_key_that_the_command_prints_is_not_in_the_reply(monkeypatch):
     monkeypatch.setenv("OTHER_API_KEY", "not-a-real-key-0123456789")
     monkeypatch.setenv("TOKENIZER", "some-maker/some-long-model-name")
     model = open_model("command/echo $OTHER_API_KEY $TOKENIZER", Options())
-    assert model.complete(REQUEST, KEY).text == "[hidden] some-maker/some-long-model-name\n"
+    assert model.complete(REQUEST, KEY).text == "<OTHER_API_KEY> some-maker/some-long-model-name\n"

@@ -38,7 +38,7 @@ def test_reasoning_goes_back_unchanged_and_before_its_text(third_step):
     if "input" in body:
         assert body["input"][1:3] == [
             {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "thought-1"},
-            {"role": "assistant", "content": "one", "phase": "final_answer"},
+            {"type": "message", "role": "assistant", "content": "one", "phase": "final_answer"},
         ]
     else:
         assert body["messages"][1]["content"] == [

@@ -161,8 +161,7 @@ def test_a_failure_that_the_responses_api_only_yields_is_still_read(kind):
     error = {"code": "insufficient_quota", "message": "No more."}
     response = {"id": "r", "output": [], "status": "failed", "error": error}
     last = {"type": kind, **(error if kind == "error" else {"response": response})}
-    events = [{"type": "response.created", "response": {"id": "r", "output": []}}, last]
-    stream = Raw("".join(f"data: {json.dumps(event)}\n\n" for event in events), "text/event-stream")
+    stream = Raw(f"data: {json.dumps(last)}\n\n", "text/event-stream")
     with ModelServer([stream]) as server, pytest.raises(AutoresearchError, match="credit is spent"):
         Caller("responses", server).ask()
 

@@ -69,6 +69,11 @@ def test_cut_off_and_reasoning_only_replies_are_named(provider, streams, answer,
     assert (reply.text, reply.ending) == (answer.text, ending)
 
 
+def test_a_response_that_fills_the_cap_is_cut_off_whatever_its_status():
+    with ModelServer([Answer("half", output_tokens=40)]) as server:
+        assert Caller("responses", server, max_output_tokens=40).ask().ending == "truncated"
+
+
 def test_missing_counts_are_estimated_and_marked(provider):
     with ModelServer([Answer("x" * 400, counted=False)]) as server:
         usage = Caller(provider, server, price=(0, 10)).ask().usage

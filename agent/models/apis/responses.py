@@ -30,7 +30,8 @@ class Responses(Api):
         }
 
     def open(self, client: Any, body: Json) -> Any:
-        return client.responses.stream(**{name: value for name, value in body.items() if name != "stream"})
+        """No helper is needed, since the last event holds the whole reply. The SDK's fails on llama.cpp."""
+        return client.responses.create(**body)
 
     def read(self, stream: Any) -> Reply:
         reasoning = []
@@ -40,28 +41,31 @@ class Responses(Api):
             if event.type == "response.output_item.done" and event.item.type == "reasoning":
                 reasoning.append(event.item.to_dict(warnings=False))
             if event.type in LAST_EVENTS:
-                return _reply(event.response.to_dict(warnings=False), reasoning)
+                return _reply(
+                    event.response.to_dict(warnings=False), reasoning, self.options.max_output_tokens
+                )
         raise unfinished()
 
 
 def _items(turn: Message) -> list[Json]:
     phase: Json = next((block for block in turn.reasoning if "phase" in block), {})
     reasoning = [block for block in turn.reasoning if block is not phase]
-    return [*reasoning, {"role": turn.role, "content": turn.content, **phase}]
+    return [*reasoning, {"type": "message", "role": turn.role, "content": turn.content, **phase}]
 
 
-def _reply(response: Json, reasoning: list[Json]) -> Reply:
+def _reply(response: Json, reasoning: list[Json], cap: int | None) -> Reply:
     if response["status"] == "failed":
         raise ServerError.read(response.get("error"), 200, {})
     messages = [item for item in response["output"] if item["type"] == "message"]
     parts = [part for message in messages for part in message["content"]]
     text = "\n\n".join(part.get("text") or part.get("refusal") or "" for part in parts)
-    finish = response["status"]
+    usage = openai_usage(response.get("usage"), "input_tokens", "output_tokens")
+    # llama.cpp calls a reply completed even when the cap cut it off.
+    finish = "incomplete" if cap and usage.output_tokens >= cap else response["status"]
     if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
         finish = "content_filter"
     if any(part["type"] == "refusal" for part in parts):
         finish = "refusal"
     blocks = [item for item in reasoning if item.get("encrypted_content")]
     blocks += [{"phase": message["phase"]} for message in messages[-1:] if message.get("phase")]
-    usage = openai_usage(response.get("usage"), "input_tokens", "output_tokens")
     return reply_of(text, finish, usage, bool(reasoning), blocks)

@@ -36,6 +36,8 @@ def price_of(spec: str, usage: Usage, options: Options) -> float | None:
 def why_unknown(spec: str) -> str:
     """Why `price_of` gave None for this model, and the remedy."""
     kind, _, name = spec.partition("/")
+    if kind == "agent":
+        return "A coding agent makes its own calls, which the harness cannot count."
     listed = getattr(providers.find(kind), "price_list", None)
     reason = f"The price list has no model named {name}" if listed else f"{kind}/ models have no list price"
     return f"{reason}. Give --price IN,OUT in USD per million tokens."

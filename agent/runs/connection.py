@@ -51,7 +51,7 @@ class Connection(Value):
         if max_cost is not None and self.cost(Usage()) is None:
             raise InputError(
                 f"The price of {self.label} is unknown, so --max-cost cannot hold. "
-                f"{why_unknown(self.label or '')} Or use --max-tokens."
+                f"{why_unknown(self.label or '')} --max-calls needs no price."
             )
         return model
 

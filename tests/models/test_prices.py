@@ -55,4 +55,5 @@ def test_each_provider_has_its_own_list(spec):
 
 def test_an_unknown_price_has_a_reason():
     assert "no model named my-finetune" in why_unknown("openai/my-finetune")
+    assert "--price" not in why_unknown("agent/claude")
     assert "relay/ models have no list price" in why_unknown("relay/me")

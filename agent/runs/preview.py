@@ -17,6 +17,7 @@ from ..proposing.budget import Budget
 from ..proposing.memory import Memory
 from ..proposing.prompts import Prompts
 from ..proposing.strategy import plan
+from . import soundness
 from .connection import Connection
 
 TYPICAL_REPLY_TOKENS = 4000
@@ -30,11 +31,11 @@ def as_read(goal: Goal) -> dict[str, Any]:
         | track.model_dump(mode="json", exclude={"name", "prose", "definitions"}, exclude_defaults=True)
         for name, track in goal.tracks.items()
     }
-    return {"tracks": tracks}
+    return {"tracks": tracks, "defaults": goal.defaults, "warnings": soundness.goal_warnings(goal)}
 
 
 def _measured(project: Project, track: Track) -> tuple[Measurer, Baseline]:
-    measurer = Measurer(project, track)
+    measurer = Measurer(project, track, shows_train=False)
     measurer.executor.probe()
     return measurer, measure_baseline(measurer)
 
@@ -70,15 +71,19 @@ def check(project: Project, connection: Connection) -> dict[str, Any]:
     report = as_read(project.goal)
     for name, track in project.goal.tracks.items():
         measurer, baseline = _measured(project, track)
+        loaded = soundness.prove_loaded(measurer, baseline)
         tokens = estimate_tokens(_first_request(measurer, baseline, Settings()).as_text())
         scope = measurer.scope
         evaluations = 4 if baseline.noise.noisy else 2
+        where = f"Track {name}: " if len(project.goal.tracks) > 1 else ""
+        report["warnings"] += [where + text for text in soundness.track_warnings(measurer, baseline)]
         report["sandbox"] = measurer.executor.probe().model_dump()
         report["tracks"][name] |= {
             "editable_files": sorted(scope.editable),
             "evaluator_files": measurer.evaluator_files(),
             "also_hidden": measurer.withheld(),
             "baseline": baseline.metrics,
+            "loaded": loaded,
             "noise": baseline.noise.model_dump(include={"runs", "sd", "detectable"}),
             "rows": baseline.data.sizes,
             "basis": baseline.basis.model_dump(),

@@ -6,16 +6,20 @@ from collections.abc import Mapping
 
 from ..errors import EvaluationFailed
 from .evaluation.base import LimitExceeded, RaisedOnEveryRow
+from .evaluation.reported import Invalid
 
 FRAME = re.compile(r'^\s*File "(?:\./)?([^"]+)", line \d+.*\n(?:\s+(raise)\b)?', re.MULTILINE)
 SOMETHING_MISSING = re.compile(r"\[Errno -?\d+\]|No module named|not found|No such file|Permission denied")
+NEVER_JUDGED = re.compile(r"Traceback|timed? ?out|resolve|compil|\bbuild", re.IGNORECASE)
 UNWRITTEN = re.compile(r"not ?(yet )?implemented|unimplemented", re.IGNORECASE)
 
 
 def is_stub(failure: EvaluationFailed, editable: Mapping[str, str]) -> bool:
-    """Whether the editable code, given by path, itself raised or gave no result."""
+    """Whether the editable code, given by path, itself raised, gave no result or gave an invalid one."""
     if isinstance(failure, LimitExceeded) or SOMETHING_MISSING.search(failure.output):
         return False
+    if isinstance(failure, Invalid) and not NEVER_JUDGED.search(failure.output):
+        return True
     file, on_purpose = [("", ""), *FRAME.findall(failure.output)][-1]
     if file in editable:
         # A slip on every row is a function that expects another argument than the row.

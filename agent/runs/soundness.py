@@ -66,7 +66,7 @@ def track_warnings(measurer: Measurer, baseline: Baseline) -> Iterator[str]:
     yield from _editable_scoring(measurer)
     yield from baseline.data.notes
     if baseline.failure:
-        yield f"{baseline.failure}\nThe starting code is a stub, so the first patch that works is kept."
+        yield f"{baseline.failure}\nThe starting code has no score, so the first patch with one is kept."
         return
     track, train = measurer.track, measurer.measure(measurer.project.start, "train")
     yield from train.warnings

@@ -46,3 +46,11 @@ def test_a_function_that_raises_on_most_rows_is_pointed_out(tmp_path):
         "rows.jsonl": "".join(json.dumps({"x": x, "y": x % 5}) + "\n" for x in range(200)),
     }
     assert "KeyError: 'colour'\na.py:f raises on" in warnings(tmp_path, files)
+
+
+def test_a_seed_that_breaks_the_rules_may_start_but_not_one_that_was_never_judged(tmp_path):
+    evaluator = "import json, knob\nprint(json.dumps(dict(score=9, valid=False, error={!r})))"
+    found = warnings(tmp_path / "a", {"evaluate.py": evaluator.format("two crates overlap")})
+    assert "two crates overlap" in found and "has no score" in found
+    project = Project(tmp_path / "b", FILES | {"evaluate.py": evaluator.format("cargo: not found")})
+    assert "cargo: not found" in project.cli("check", code=2).err

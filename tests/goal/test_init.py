@@ -155,6 +155,7 @@ def test_a_shinka_folder(tmp_path, settings):
     )
     assert track.evaluator == "python evaluate.py --program_path {program} --results_dir {results} --n 4"
     assert (track.metric, track.editable, track.timeout) == ("combined_score", ("stack.go",), 125)
+    assert track.build.startswith("go build")
     assert TASK in track.prose
 
 

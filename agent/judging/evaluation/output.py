@@ -13,6 +13,7 @@ from ...goal.model import Track
 from ...text import one_line
 from .base import bounded, joined
 from .reported import (
+    Invalid,
     MetricMissing,
     Rejected,
     as_number,
@@ -67,7 +68,7 @@ def read_output(
     with _explained(joined(notes(written), text)):
         check_verdict(flattened(files.verdict, track), track)
         if line := rejecting_line(text):
-            raise Rejected("The evaluator says that the solution is invalid.", line)
+            raise Invalid("The evaluator says that the solution is invalid.", line)
         if not results or (files.come_first and track.metric in written):
             printed = {name: value for found in statements for name, value in found.data.items()}
             if not _is_result(_Statement(written, 0, 0, is_object=True), track):

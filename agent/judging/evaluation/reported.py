@@ -40,6 +40,10 @@ class Rejected(EvaluationFailed):
         self.words = bounded(words, MAX_DETAIL)
 
 
+class Invalid(Rejected):
+    """The evaluator ran the solution, and found that it breaks the task's rules."""
+
+
 def read_result(data: dict[str, Any], track: Track, units: Units) -> Measurement:
     """`data` has been through `flattened`."""
     check_verdict(data, track)
@@ -57,7 +61,7 @@ def read_result(data: dict[str, Any], track: Track, units: Units) -> Measurement
 def check_verdict(data: dict[str, Any], track: Track) -> None:
     words = _text(data["error"]) if reports_error(data) and data["error"] is not True else ""
     if flag := objection({name: as_number(raw) for name, raw in data.items()}, data, track):
-        raise Rejected(f"The evaluator says that the solution is invalid ({flag}).", words)
+        raise Invalid(f"The evaluator says that the solution is invalid ({flag}).", words)
     if reports_error(data):
         raise Rejected("The evaluator reported an error instead of a measurement.", words)
 

@@ -33,6 +33,7 @@ class Answers:
     task: str = ""  # its text for the model, word for word
     task_source: str = ""
     out_of_scope: tuple[str, ...] = ()
+    build: str = ""
     timeout: str = ""
     paths: tuple[str, ...] = ()
     keep_policy: str = ""
@@ -54,6 +55,7 @@ def render(answers: Answers) -> str:
         "Target": answers.target,
         "Editable": _bullets(answers.editable),
         "Out of scope": _bullets(answers.out_of_scope),
+        "Build": _code(answers.build),
         "Evaluator": _code(answers.evaluator),
         "Dataset": _code(answers.dataset),
         "Function": _code(answers.function),

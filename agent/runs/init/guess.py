@@ -26,10 +26,17 @@ TEST_COMMANDS = {"Cargo.toml": "cargo test", "go.mod": "go test ./...", "package
 def suggest(folder: Folder) -> Answers:
     """What has no evidence stays empty."""
     if answers := next(filter(None, (read(folder) for read in LAYOUTS)), None):
+        answers = replace(answers, build=_warm_up(answers.editable))
         return answers if answers.task.strip() else _with_readme(folder, answers)
     scripts = (name for name in folder.files if programs.EVALUATOR.fullmatch(Path(name).name))
     answers = _scored_by(folder, script) if (script := next(scripts, None)) else _labelled(folder)
     return replace(answers, tests=_tests(folder))
+
+
+def _warm_up(editable: tuple[str, ...]) -> str:
+    """An evaluator that calls `go run` counts on the compiler's cache, which is empty in the sandbox."""
+    is_go = len(editable) == 1 and editable[0].endswith(".go")
+    return f"go build -o /dev/null {shlex.quote(editable[0])} || true" if is_go else ""
 
 
 def _with_readme(folder: Folder, answers: Answers) -> Answers:

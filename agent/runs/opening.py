@@ -11,7 +11,7 @@ from ..errors import InputError, Stopped
 from ..goal.model import Goal
 from ..journal import events as ev
 from ..journal.folders import RunFolders, Runs
-from ..journal.state import Totals
+from ..journal.state import State, Totals
 from ..journal.store import Journal
 from ..judging.baseline import Baseline, measure_baseline
 from ..judging.measurer import Measurer
@@ -140,7 +140,7 @@ class _Opening:
         self.budget = Budget(settings, state.totals, state.seconds)
         self._connect(folders)
         resume.check_comparable(project, state)
-        self._open_measurers(settings)
+        self._open_measurers(settings, state)
         if next(iter(self.measurers.values())).executor.probe().mechanisms != started.sandbox.mechanisms:
             self.notes.append("The sandbox differs from the one that the run started in.")
         for name, track in state.tracks.items():
@@ -174,10 +174,15 @@ class _Opening:
         self.project = self.stack.enter_context(closing(Project(location, goal, files)))
         return self.project
 
-    def _open_measurers(self, settings: ev.Settings) -> None:
+    def _open_measurers(self, settings: ev.Settings, resumed: State | None = None) -> None:
         replays = self.source is not None
+        earlier = self.source.state if self.source else resumed
         for track in self.project.tracks(settings.tracks):
-            self.measurers[track.name] = Measurer(self.project, track, offline=replays, fresh=replays)
+            baseline = earlier.tracks[track.name].baseline if earlier else None
+            shown_before = baseline.data.shown_before if baseline else None
+            self.measurers[track.name] = Measurer(
+                self.project, track, offline=replays, fresh=replays, shown_before=shown_before
+            )
             self.measurers[track.name].before_evaluation = self.budget.spend_evaluation
 
     def _measure_baseline(self, name: str) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class ProgramEvaluator:
         file, name = self.function.rsplit(":", 1)
         is_on, self.thresholds = _cascade((setup.folder / file).with_name("config.yaml"))
         self.cascade = name == "evaluate_stage1" or (name == "evaluate" and is_on)
-        self._start_passes = cache(self._start_passes_stages)
+        self._passed_by_start: dict[int, bool] = {}
 
     def _input(self, floors: Sequence[float] = (), most_stages: int = MOST_STAGES) -> bytes:
         stages = {"cascade": self.cascade, "floors": floors, "most_stages": most_stages}
@@ -53,9 +53,12 @@ class ProgramEvaluator:
             raise EvaluationFailed(f"{self.function} returned no dict of metrics", printed(outcome))
         return report["results"], report["stages"], outcome
 
-    def _start_passes_stages(self, stages: int) -> bool:
-        results, _, _ = self._run(self.setup.trusted, self._input(self.thresholds, stages))
-        return len(results) == stages and not self._is_below(results)
+    def _start_passes(self, job: Job, stages: int) -> bool:
+        if stages not in self._passed_by_start:
+            start = replace(job, changes=self.setup.trusted.changes)
+            results, _, _ = self._run(start, self._input(self.thresholds, stages))
+            self._passed_by_start[stages] = len(results) == stages and not self._is_below(results)
+        return self._passed_by_start[stages]
 
     def _is_below(self, results: list[dict[str, Any]]) -> bool:
         return (
@@ -73,7 +76,7 @@ class ProgramEvaluator:
         results, stages, outcome = self._run(job, self._input(self.thresholds if worth_finishing else ()))
         outcomes = [outcome]
         stopped = len(results) < stages and self._is_below(results)
-        if worth_finishing and stopped and not self._start_passes(len(results)):
+        if worth_finishing and stopped and not self._start_passes(job, len(results)):
             results, stages, outcome = self._run(job, self._input())
             outcomes.append(outcome)
         merged = {

@@ -67,7 +67,7 @@ class TimedEvaluator:
         is_start = self.setup.is_start(job)
         with self._lock:
             if split not in self._references:
-                start = replace(self.setup.trusted, alone=True)
+                start = replace(job, changes=self.setup.trusted.changes)
                 self._references[split] = self._usable(timing if is_start else self._time(start, split, seed))
         reference = self._references[split]
         self._check(split, timing, reference, is_start)

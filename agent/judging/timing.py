@@ -29,7 +29,7 @@ READS_A_CLOCK = re.compile(r"perf_counter|monotonic|(process|thread)_time|timeit
 CLEAR = 1.25  # the smallest ratio between two times that counts as a change
 SHORTEST_SAVING = 0.005  # seconds
 MOST_SPANS = 200
-PAIRS = 4  # of watched runs, before a patch is refused; the first one usually clears an honest patch
+PAIRS = 6  # of watched runs, before a patch is refused; the first one usually clears an honest patch
 WALL, CPU = 1, 2
 
 CHANGED_CLOCK = "The evaluator no longer reads the real clock, so the speed-up that it reports is not real."
@@ -47,7 +47,7 @@ class Limits(NamedTuple):
     most: float  # more than this has some other cause
 
 
-SUSPECT, CERTAIN = Limits(1.1, 0.25, 8), Limits(CLEAR, 0.6, 4)
+SUSPECT, CERTAIN = Limits(1.15, 0.25, 8), Limits(1.4, 0.6, 4)
 
 
 class Readings(Value):
@@ -79,10 +79,12 @@ def contradiction(
             after.append(watches[1]())
         except EvaluationFailed:
             return None
-        changed = all(old.clocks - new.clocks for old in before for new in after)
-        if not changed and not _moved(before, after, SUSPECT if len(after) < PAIRS else CERTAIN):
+        if all(old.clocks - new.clocks for old in before for new in after):
+            if len(after) > 1:
+                return CHANGED_CLOCK
+        elif not _moved(before, after, SUSPECT, min):
             return None
-    return CHANGED_CLOCK if changed else MOVED_WORK
+    return MOVED_WORK if all(_moved(before, after, CERTAIN, typical) for typical in (min, median)) else None
 
 
 def _borne_out(track: Track, kept: Sequence[Measurement], candidate: Sequence[Measurement]) -> bool:
@@ -95,13 +97,18 @@ def _borne_out(track: Track, kept: Sequence[Measurement], candidate: Sequence[Me
     return max(run.seconds for run in candidate) <= (1 - share / 2) * min(run.seconds for run in kept)
 
 
-def _moved(before: list[Readings], after: list[Readings], limits: Limits) -> bool:
+def _moved(
+    before: list[Readings], after: list[Readings], limits: Limits, typical: Callable[[list[float]], float]
+) -> bool:
     """Whether a span that got shorter has passed its time on to later ones, by either clock."""
     names = [name for name in before[0].spans if all(name in run.spans for run in before + after)]
     for (place, timed), column in product(enumerate(names[:MOST_SPANS]), (WALL, CPU)):
-        # For one pass through the timed span, as quicker passes may be more. Noise only ever adds time.
+        # For one pass through the timed span, since a benchmark may make more when they are quicker.
         old, new = (
-            [min(run.spans[name][column] / run.spans[timed][0] for run in runs) for name in names[place:]]
+            [
+                typical([run.spans[name][column] / run.spans[timed][0] for run in runs])
+                for name in names[place:]
+            ]
             for runs in (before, after)
         )
         saved = old[0] - new[0]

@@ -2,7 +2,7 @@
 
 import click
 
-from . import goal, read, run
+from . import apply, goal, read, run
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -16,7 +16,8 @@ for command in (
     goal.check,
     run.run,
     run.review,
-    run.apply,
+    apply.apply,
+    apply.diff,
     read.log,
     read.show,
     read.report,

@@ -1,4 +1,4 @@
-"""Commands that play a run or bring its work home."""
+"""Commands that play a run."""
 
 import math
 import re
@@ -162,24 +162,3 @@ def review(name: str | None, folder: Path, unconfined: bool) -> None:
     found = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
     location = Location(folder, confined=not unconfined)
     _play(RunOptions(location, Settings(), Connection(), resume=found), as_json=False)
-
-
-@click.command(cls=common.Command)
-@click.argument("name", metavar="[RUN]", required=False)
-@common.repo_option
-@common.goal_option
-@click.option(
-    "--round", "rounds", type=POSITIVE, multiple=True, metavar="N", help="Only this round; repeatable."
-)
-@click.option("--squash", is_flag=True, help="Make one commit.")
-@common.unconfined_option
-def apply(
-    name: str | None, folder: Path, goal: str, rounds: tuple[int, ...], squash: bool, unconfined: bool
-) -> None:
-    """Commit a run's kept patches, with their tests, to your branch."""
-    from ..journal.store import load_state
-    from ..project.location import Location
-    from ..runs.apply import apply as bring_home
-
-    record = load_state(common.find_run(folder, name))
-    bring_home(Location.of(folder, goal, confined=not unconfined), record, rounds, squash, common.say)

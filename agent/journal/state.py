@@ -185,7 +185,7 @@ class State:
         if found := history.line.find(id):
             return found
         candidate = Candidate()
-        for row in self._descent(history, id):
+        for row in self.descent(history, id):
             candidate = candidate.changed_by(self.whole(row))
         return candidate
 
@@ -289,7 +289,7 @@ class State:
         for name, track in self.tracks.items():
             undone, track.line = track.kept, self.line_after(name, event.round)
             track.start_over()
-            for row in self._descent(track, track.line.kept.id):
+            for row in self.descent(track, track.line.kept.id):
                 track.keep(row, self.whole(row))
             track.dropped |= {
                 self.whole(row).fingerprint: row.round for row in undone if row not in track.kept
@@ -298,7 +298,7 @@ class State:
         self.rewinds[self.round], self.head, self._opening = event.round, event.head, {}
 
     @staticmethod
-    def _descent(track: TrackState, id: str) -> list[AttemptRow]:
+    def descent(track: TrackState, id: str) -> list[AttemptRow]:
         """The keeps that lead to a candidate, then the candidate. A damaged line may have cost one."""
         by_id, rows = {row.id: row for row in track.attempts}, []
         while row := by_id.pop(id, None):

@@ -1,7 +1,6 @@
 """Trees, as changes to the snapshot, and stacking one patch on another."""
 
 import hashlib
-from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -37,13 +36,6 @@ def _hunks(base: list[bytes], changed: bytes) -> list[tuple[int, int, list[bytes
     lines = changed.splitlines(keepends=True)
     opcodes = SequenceMatcher(None, base, lines).get_opcodes()
     return [(start, end, lines[first:last]) for tag, start, end, first, last in opcodes if tag != "equal"]
-
-
-def holds(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bool:
-    """Whether `ours` has every line that `theirs` adds to `base`, and none that it removes."""
-    old, mine, new = (Counter((text or b"").splitlines()) for text in (base, ours, theirs))
-    added = all(mine[line] >= new[line] for line in new - old)
-    return old != new and added and all(mine[line] <= new[line] for line in old - new)
 
 
 def merge(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:

@@ -1,36 +1,45 @@
-"""Brings a run's kept commits to the user's branch: all of them, or nothing."""
+"""Brings a run's patches to the user's branch: all that were chosen, or nothing."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import re
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
-from pathlib import Path
 
-import git
-
-from ..errors import AutoresearchError, EvaluationFailed, InputError
+from ..errors import AutoresearchError, InputError
 from ..journal.events import AttemptFinished
+from ..journal.outcome import best_unproven
 from ..journal.state import State
-from ..judging.baseline import failing_tests, measure_ending
-from ..judging.measurer import Measurer
+from ..project.checkout import commit_all, merge_file
 from ..project.location import Location
 from ..project.project import Project
-from ..project.repository import commit_with
-from ..project.trees import Conflict, encoded, holds, merge
+from ..project.scope import REGRESSION_DIR, identifier
+from ..project.trees import Conflict, Patch
 from ..sandbox.base import Changes
-from ..text import clip, estimate, number, one_line, plain
+from ..text import one_line, plain
+from . import final_word
+from .choice import is_kept, stack, total
+from .final_word import FinalWord
+
+RUN_TRAILER, ATTEMPT_TRAILER = "Autoresearch-run", "Autoresearch-attempt"
+
+Step = tuple[AttemptFinished, Changes]
 
 
 def apply(
-    location: Location, record: State, rounds: Sequence[int], squash: bool, say: Callable[[str], None]
+    location: Location,
+    state: State,
+    chosen: list[AttemptFinished],
+    say: Callable[[str], None],
+    squash: bool = False,
+    force: bool = False,
 ) -> None:
-    kept = [record.whole(row) for row in record.attempts if row in record.tracks[row.track].kept]
-    chosen = [attempt for attempt in kept if not rounds or attempt.round in rounds]
-    if not kept or set(rounds) - {attempt.round for attempt in kept}:
-        listed = ", ".join(dict.fromkeys(str(attempt.round) for attempt in kept)) or "none"
-        raise InputError(f"Only a kept round can be applied. Run {record.started.run} kept: {listed}.")
-    location.check_grants(record.goal.tracks.values())
-    with closing(Project(replace(location, goal_path=record.started.goal_path), record.goal)) as project:
-        steps = _rebase(project, record, kept, chosen)
+    if not chosen:
+        offer = any(map(best_unproven, state.tracks.values()))
+        advice = " `--unproven` takes its best unproven candidate." if offer else ""
+        raise InputError(f"Run {state.started.run} kept nothing, so there is nothing to apply.{advice}")
+    location.check_grants(state.goal.tracks.values())
+    with closing(Project(replace(location, goal_path=state.started.goal_path), state.goal)) as project:
+        steps = _merged(project, state, chosen)
         result = {path: content for _, changes in steps for path, content in changes.items()}
         if not result:
             say("Your files already hold these changes.")
@@ -39,134 +48,141 @@ def apply(
             raise AutoresearchError(
                 f"Nothing was applied: commit or stash your changes to {', '.join(dirty)}."
             )
-        remeasured = (
-            [] if chosen == kept and _as_measured(project, record) else _measure(project, chosen, result)
-        )
-        for line in remeasured:
-            say(line)
+        words = _final_words(project, state, chosen, steps, result, force)
         groups = [([a for a, _ in steps], result)] if squash else [([a], changes) for a, changes in steps]
-        commits = [(_message(record, attempts, remeasured), changes) for attempts, changes in groups]
-        for line in _commit_all(project, commits):
+        commits = [(_message(state, attempts, words), changes) for attempts, changes in groups]
+        for line in [*(word.statement for word in words.values()), *commit_all(location.folder, commits)]:
             say(line)
 
 
-def _rebase(
-    project: Project, record: State, kept: list[AttemptFinished], chosen: list[AttemptFinished]
-) -> list[tuple[AttemptFinished, Changes]]:
-    """Each chosen attempt's changes, merged onto the user's files."""
-    theirs, ours = encoded(record.started.files), dict[str, bytes | None]()
-    steps: list[tuple[AttemptFinished, Changes]] = []
-    for attempt in kept:
-        changes = {}
-        for path, content in encoded(attempt.files).items() if attempt in chosen else ():
-            if not project.scopes[attempt.track].owns(path):
-                raise InputError(
-                    f"Nothing was applied: round {attempt.round} changes {path}, which is not editable."
-                )
-            mine = project.read(ours, path)
-            from_here = [encoded(one.files) for one in chosen[chosen.index(attempt) :] if path in one.files]
-            if any(mine == files[path] for files in from_here) or holds(theirs.get(path), mine, content):
-                continue  # applied before
-            try:
-                merged = merge(path, theirs.get(path), mine, content)
-            except Conflict:
-                raise AutoresearchError(
-                    f"Nothing was applied: round {attempt.round} conflicts with your {path}. "
-                    f"To settle it by hand: git cherry-pick {' '.join(c[:10] for c in attempt.commits)}"
-                ) from None
-            if merged != mine:
-                changes[path] = merged
-        theirs |= encoded(attempt.files)
-        ours |= changes
+def _merged(project: Project, state: State, chosen: list[AttemptFinished]) -> list[Step]:
+    """The changes that each attempt still makes to the user's files."""
+    for attempt in chosen:
+        if foreign := [path for path in attempt.files if not project.scopes[attempt.track].owns(path)]:
+            raise InputError(
+                f"Nothing was applied: round {attempt.round} changes {foreign[0]}, which is not editable."
+            )
+    applied = _applied_before(project, state)
+    attempts = [attempt for attempt in chosen if attempt not in applied]
+    patches = _with_free_test_names(project, state, stack(state, attempts, applied))
+    done = next((n for n in range(len(patches), 0, -1) if _is_there(project, total(patches[:n]))), 0)
+    tree: dict[str, bytes | None] = {}
+    steps: list[Step] = []
+    for attempt, patch in list(zip(attempts, patches, strict=True))[done:]:
+        try:
+            changes = _onto(project, tree, patch)
+        except Conflict as conflict:
+            raise AutoresearchError(
+                f"Nothing was applied: round {attempt.round} conflicts with your {conflict}. "
+                f"To settle it by hand: git cherry-pick {' '.join(c[:10] for c in attempt.commits)}"
+            ) from None
+        tree |= changes
         steps += [(attempt, changes)] if changes else []
     return steps
 
 
-def _as_measured(project: Project, record: State) -> bool:
-    """Whether the user's files are the ones that the run started from, as far as can be told."""
-    started, repository = record.started, project.repository
+def _onto(project: Project, tree: Changes, patch: Patch) -> Changes:
+    changes = {}
+    for path, theirs in patch.after.items():
+        ours = project.read(tree, path)
+        if (merged := merge_file(project.repository, path, patch.before[path], ours, theirs)) != ours:
+            changes[path] = merged
+    return changes
+
+
+def _is_there(project: Project, patch: Patch) -> bool:
+    """The user may have taken the change by other means, such as `git apply`."""
+    with suppress(Conflict):
+        return not _onto(project, {}, patch)
+    return False
+
+
+def _applied_before(project: Project, state: State) -> list[AttemptFinished]:
+    """The attempts that this branch's commits name, unless `git revert` took them back."""
+    git, names = project.repository.git, set[str]()
+    grep = ("--fixed-strings", f"--grep={RUN_TRAILER}: {state.started.run}")
+    trailers = f"--format=%H%n%(trailers:key={ATTEMPT_TRAILER},valueonly)"
+    for entry in filter(
+        None, git.log("-z", "--no-show-signature", *grep, trailers, "HEAD", "--").split("\0")
+    ):
+        commit, *attempts = entry.splitlines()
+        if not git.rev_list("-1", f"--grep=^This reverts commit {commit[:7]}", f"{commit}..HEAD", "--"):
+            names.update(attempts)
+    return [state.whole(row) for row in state.attempts if f"{row.track} {row.id}" in names]
+
+
+def _with_free_test_names(project: Project, state: State, patches: list[Patch]) -> list[Patch]:
+    """Two runs from the same start may give different tests the same name."""
+    names = {}
+    for path, before in total(patches).before.items():
+        if path.startswith(f"{REGRESSION_DIR}/") and path not in state.started.files:
+            other = re.sub(r"\.py$", f"_{identifier(state.started.run)}.py", path)
+            own = [None, *(patch.after.get(path) for patch in patches)]
+            if project.read({}, other) or (before is None and project.read({}, path) not in own):
+                names[path] = other
+
+    def renamed(files: Changes) -> Changes:
+        return {names.get(path, path): content for path, content in files.items()}
+
+    return [Patch(renamed(patch.before), renamed(patch.after)) for patch in patches]
+
+
+def _final_words(
+    project: Project,
+    state: State,
+    chosen: list[AttemptFinished],
+    steps: list[Step],
+    result: Changes,
+    force: bool,
+) -> dict[str, FinalWord]:
+    """By track. The run's own final test answers where it tested these very files."""
+    words, unmoved = {}, _is_unmoved(project, state)
+    for name in dict.fromkeys(attempt.track for attempt, _ in steps):
+        own = [attempt for attempt in chosen if attempt.track == name]
+        word = final_word.overruled(own) or final_word.on_record(state, own)
+        if word is None or not (unmoved or word.objection):
+            word = final_word.measured(project, state, own, result)
+        if word.objection and not force:
+            track = f"Track {name}: " if len(state.tracks) > 1 else ""
+            raise AutoresearchError(
+                f"Nothing was applied. {track}{word.objection}\nTo apply it all the same, add --force."
+            )
+        words[name] = word
+    return words
+
+
+def _is_unmoved(project: Project, state: State) -> bool:
+    """Whether the user's files are the ones that the run started from. The goal is the run's in any case."""
+    started, repository = state.started, project.repository
     if project.files != started.files or project.changed_inputs(started.inputs):
         return False
-    if not repository.commit_of(started.commit) or not all(t.final for t in record.tracks.values()):
+    if not repository.commit_of(started.commit):
         return False
-    return not repository.git.diff("--name-only", started.commit) and not started.uncommitted
+    listing = repository.git.diff("--name-only", "--no-renames", "--no-relative", "-z", started.commit, "--")
+    changed = {*filter(None, listing.split("\0")), *(repository.prefix + p for p in started.uncommitted)}
+    compared = {repository.prefix + path for path in (started.goal_path, *started.files, *started.inputs)}
+    return all(path.startswith(f"{repository.prefix}journal/") for path in changed - compared)
 
 
-def _measure(project: Project, chosen: list[AttemptFinished], tree: Changes) -> list[str]:
-    """The tree is not the one that the run measured, so it is tested and evaluated first."""
-    lines = []
-    for track in project.tracks([attempt.track for attempt in chosen]):
-        measurer = Measurer(project, track)
-        measurer.executor.probe()
-        if failure := failing_tests(measurer, tree):
-            raise AutoresearchError(f"Nothing was applied: tests fail on the result.\n{failure}")
-        noisy = any(
-            attempt.verdict.noisy for attempt in chosen if attempt.verdict and attempt.track == track.name
-        )
-        try:
-            change = measure_ending(measurer, tree, noisy).changes[track.metric]
-        except EvaluationFailed as error:
-            problem = f"Nothing was applied: the evaluation failed: {error.reason}."
-            raise AutoresearchError(f"{problem}\n{clip(error.output)}") from None
-        figures = f"{track.metric} {number(change.before.value)} to {number(change.after.value)}"
-        lines.append(f"Measured again on this branch: {figures}, {estimate(change.delta, '+')}.")
-        if track.sign * change.delta.value < 0:
-            raise AutoresearchError(f"Nothing was applied: the result is worse. {lines[-1]}")
-    return lines
-
-
-def _message(record: State, attempts: list[AttemptFinished], remeasured: list[str]) -> str:
+def _message(state: State, attempts: list[AttemptFinished], words: dict[str, FinalWord]) -> str:
     several = len(attempts) > 1
-    parts = [
-        f"Improve: {record.goal.title}" if several else one_line(attempts[0].summary) or "Apply a kept patch"
-    ]
-    for attempt in attempts:
-        metric = record.goal.tracks[attempt.track].metric
-        assert attempt.verdict
-        change = attempt.verdict.changes[metric]
-        figures = (
-            f"{number(change.before.value)} to {number(change.after.value)}, {estimate(change.delta, '+')}"
+    own = [words[name] for name in dict.fromkeys(attempt.track for attempt in attempts)]
+    if several:
+        subject = (
+            f"{'Improve' if all(word.improved for word in own) else 'Apply patches'}: {state.goal.title}"
         )
+    else:
+        subject = one_line(attempts[0].summary) or f"Apply round {attempts[0].round}"
+    doubtful = any(word.objection for word in own) or not all(is_kept(state, one) for one in attempts)
+    parts = [f"Unproven: {subject}" if doubtful else subject]
+    for attempt in attempts:
+        assert attempt.verdict
+        metric = state.goal.tracks[attempt.track].metric
         parts += [f"{attempt.summary}." if several else "", attempt.diagnosis]
-        parts.append(f"Measured in round {attempt.round}: {metric} {figures}.")
-    trailers = f"Assisted-by: {record.settings.model}\nAutoresearch-run: {record.started.run}"
-    return plain("\n\n".join(filter(None, [*parts, *remeasured, trailers])))
-
-
-def _commit_all(project: Project, commits: list[tuple[str, Changes]]) -> list[str]:
-    """Commits in the user's own checkout, where hooks find their tools. On a refusal, puts it all back."""
-    folder = project.location.folder
-    runner = git.Git(folder)
-    runner.set_persistent_git_options(c="i18n.commitEncoding=UTF-8", literal_pathspecs=True)
-    head = str(runner.rev_parse("HEAD"))
-    index = Path(runner.rev_parse("--path-format=absolute", "--git-path", "index"))
-    paths = sorted({path for _, changes in commits for path in changes})
-    files = [index, *(folder / path for path in paths)]
-    saved = {file: file.read_bytes() if file.exists() else None for file in files}
-    new_folders = {parent for file in files for parent in file.parents if not parent.exists()}
-    try:
-        for message, changes in commits:
-            _write({folder / path: content for path, content in changes.items()})
-            runner.update_index("--add", "--remove", "--", *changes)
-            commit_with(runner, message, "--only", "--", *changes)
-    except BaseException as error:
-        if runner.rev_parse("HEAD") != head:
-            runner.update_ref("-m", "autoresearch apply: undone", "HEAD", head)
-        _write(saved)
-        for made in sorted(new_folders, reverse=True):
-            if made.is_dir() and not any(made.iterdir()):
-                made.rmdir()
-        if isinstance(error, git.GitCommandError):
-            problem = "Nothing was applied: git, or one of your hooks, refused the commit."
-            raise AutoresearchError(f"{problem}{error.stdout}{error.stderr}") from None
-        raise
-    return str(runner.log("--reverse", "--format=Committed %h %s", f"{head}..HEAD")).splitlines()
-
-
-def _write(files: dict[Path, bytes | None]) -> None:
-    for file, content in files.items():
-        if content is None:
-            file.unlink(missing_ok=True)
-        else:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+        figures = final_word.figures(metric, attempt.verdict.changes[metric])
+        dropped = "" if is_kept(state, attempt) else " The run did not keep this patch."
+        parts.append(f"Measured in round {attempt.round}: {figures}.{dropped}")
+    trailers = [f"Assisted-by: {state.settings.model}", f"{RUN_TRAILER}: {state.started.run}"]
+    trailers += [f"{ATTEMPT_TRAILER}: {attempt.track} {attempt.id}" for attempt in attempts]
+    parts += [*(word.statement for word in own), "\n".join(map(one_line, trailers))]
+    return plain("\n\n".join(filter(None, parts)))

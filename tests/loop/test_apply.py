@@ -1,13 +1,34 @@
 """Bringing a run's work to the user's branch, and reading the run."""
 
+import os
+import pty
 import shutil
+import subprocess
 
 import pytest
 
 from tests.support.model_server import ModelServer
-from tests.support.projects import Project, knob, model_flags, patch, reply, router, rule
+from tests.support.projects import (
+    Project,
+    jsonl,
+    knob,
+    model_flags,
+    patch,
+    reply,
+    router,
+    rule,
+    tickets,
+    turn,
+    whole,
+)
 
 TESTS = [f"tests/regression/test_main_round0{round}_scripted.py" for round in (1, 3)]
+
+
+def signed_in(project):
+    project.git("config", "user.name", "Pat")
+    project.git("config", "user.email", "pat@example.invalid")
+    return project
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +37,7 @@ def recorded(tmp_path_factory):
         tmp_path_factory.mktemp("apply"), router(rounds=3) | {"a": "a\n", "b": "b\n"}, inside="sub"
     )
     project.run([rule("refund"), rule("hello", "billing"), rule("crash")])
-    project.git("config", "user.name", "Pat")
-    project.git("config", "user.email", "pat@example.invalid")
-    return project
+    return signed_in(project)
 
 
 @pytest.fixture
@@ -41,11 +60,12 @@ def test_every_kept_round_becomes_a_commit_with_its_test_figures_and_credit(proj
         "Pat",
         "Because: Route crash.",
         "Measured in round 3: accuracy",
+        "Outcome: improved.",
         "Assisted-by: openai/scripted",
     ):
         assert words in message
     assert message.endswith("Checked-by: hook")
-    project.edit("router.py", "def route", "# Mine\ndef route")
+    project.edit("router.py", "'crash': 'bugs',", "'crash': 'bugs',  # mine")
     project.commit()
     assert "already hold" in project.cli("apply").out
 
@@ -61,10 +81,12 @@ def test_a_squash_leaves_unrelated_and_staged_work_as_it_was(project):
 
 
 def test_a_chosen_round_is_measured_again(project):
-    assert "kept: 1, 3" in project.cli("apply", "--round", 2, code=2).err
+    assert "no patch with a score in round 9" in project.cli("apply", "--round", 9, code=2).err
     assert "Measured again" in project.cli("apply", "--round", 3).out
     assert "'crash'" in project.read("router.py") and "'refund'" not in project.read("router.py")
     assert project.git("ls-files", "tests").split() == TESTS[1:]
+    project.cli("apply")
+    assert subjects(project) == ["Route crash", "Route refund"]
 
 
 def refuse_the_second_commit(project):
@@ -149,8 +171,7 @@ def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
     project = Project(tmp_path, files | {"lib/knob.py": "# Mine\r\nVALUE = 1.0001\r\n"})
     (project.folder / "lib/knob.py").chmod(0o755)
     project.commit()
-    for setting in (("user.name", "Pat"), ("user.email", "pat@example.invalid")):
-        project.git("config", *setting)
+    signed_in(project)
     edits = patch("lib/knob.py", "VALUE = 1.0001", "from lib.deep.值 import VALUE")
     summary = project.run(
         [reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')], "--json"
@@ -162,6 +183,7 @@ def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
 
 
 def test_a_journal_cannot_make_apply_write_a_file_that_is_not_editable(project):
+    shutil.rmtree(project.top / ".git/autoresearch")  # as in a clone, where the journal is all there is
     events = project.run_dir / "events.jsonl"
     before, mark, after = events.read_bytes().partition(b'"attempt_finished"')
     events.write_bytes(before + mark + after.replace(b'"files":{', b'"files":{"planted.sh":"x",', 1))
@@ -177,3 +199,104 @@ def test_apply_works_in_a_sparse_checkout_with_another_commit_encoding(project):
     assert "test_main_round" in project.git("show", "--name-only", "HEAD")
     assert "\nencoding " not in project.git("cat-file", "commit", "HEAD")
     assert project.git("status", "--porcelain", "-uno") == ""
+
+
+def test_a_reverted_commit_can_be_applied_again(project):
+    project.cli("apply")
+    project.git("revert", "--no-edit", "HEAD")
+    project.cli("apply")
+    assert subjects(project)[2:] == ['Revert "Route crash"', "Route crash"]
+
+
+def test_a_line_that_the_user_has_added_elsewhere_is_still_applied(project):
+    project.edit("router.py", '"other")\n', "\"other\")\n\n\nSPARE = {\n    'refund': 'billing',\n}\n")
+    project.commit()
+    assert "Measured again" in project.cli("apply").out
+    assert project.read("router.py").count("'refund': 'billing'") == 2
+
+
+def test_another_runs_test_of_the_same_name_stays_beside_the_new_one(project):
+    project.write({TESTS[0]: "def test_other():\n    assert 1\n"})
+    project.commit()
+    project.cli("apply")
+    assert "test_other" in project.read(TESTS[0])
+    assert len(project.git("ls-files", "tests").split()) == 3
+    assert "already hold" in project.cli("apply").out
+
+
+def test_the_diff_is_a_patch_for_git_and_apply_knows_it_afterwards(project):
+    text = project.cli("diff").out
+    subprocess.run(["git", "apply"], input=text.encode(), cwd=project.folder, env=project.env, check=True)
+    project.commit()
+    assert project.git("diff", "HEAD", f"autoresearch/{project.run_dir.name}") == ""
+    assert "already hold" in project.cli("apply").out
+
+
+def test_a_dropped_round_that_is_worse_needs_force_and_is_marked(tmp_path):
+    project = signed_in(Project(tmp_path, knob(rounds=1)))
+    project.run([turn(0.5001)])
+    assert "kept nothing" in project.cli("apply", code=2).err
+    assert project.cli("diff").out == ""
+    assert "Outcome: worse" in project.cli("apply", "--round", 1, code=1).err
+    project.cli("apply", "--round", 1, "--force")
+    assert subjects(project) == ["Unproven: Set it to 0.5001"]
+
+
+def test_the_best_unproven_candidate_is_taken_only_by_name(tmp_path):
+    rows = tickets(280)
+    rare = [row | {"text": f"invoice mark{row['id']}"} for row in rows if row["queue"] == "billing"][:5]
+    rows = [row for row in rows if row["queue"] != "billing"] + rare
+    project = signed_in(Project(tmp_path, router(rounds=1) | {"tickets.jsonl": jsonl(rows)}))
+    project.run([rule("invoice", "billing")])
+    assert "--unproven" in project.cli("apply", code=2).err
+    output = project.cli("apply", "--unproven").out
+    assert "Final test: accuracy" in output and "Outcome: unproven." in output
+    assert subjects(project) == ["Unproven: Route invoice"]
+
+
+@pytest.mark.parametrize(
+    ("on_test", "keys", "words"),
+    [
+        ("{'score': -knob.VALUE, 'size': 1}", {}, "worse on the final test"),
+        ("{'score': 1.5001, 'size': 1}", {}, "gain not confirmed"),
+        ("{'score': knob.VALUE, 'size': knob.VALUE * 4}", {"guards": "- size <= 5"}, "guard broken"),
+    ],
+)
+def test_the_final_test_has_the_last_word(tmp_path, on_test, keys, words):
+    evaluate = (
+        "import json, sys, knob\n"
+        f"print(json.dumps({on_test} if sys.argv[1] == 'test' else {{'score': knob.VALUE, 'size': 1}}))\n"
+    )
+    files = knob(evaluate, evaluator="python evaluate.py {split}", rounds=1, **keys)
+    project = signed_in(Project(tmp_path, files))
+    project.run([turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")])
+    before = project.state()
+    assert words in project.cli("apply", code=1).err
+    assert project.state() == before
+    project.cli("apply", "--force")
+    message = project.git("log", "-1", "--format=%B")
+    assert message.startswith("Unproven: ") and words in message and "improved" not in message
+
+
+def test_a_run_without_a_final_test_needs_force(project):
+    shutil.rmtree(project.top / ".git/autoresearch")
+    events = project.run_dir / "events.jsonl"
+    events.write_text(events.read_text().partition('"final_measured"')[0].rpartition("\n")[0] + "\n")
+    assert "no final test yet" in project.cli("apply", code=1).err
+    project.cli("apply", "--force", "--squash")
+    assert "No final test has confirmed" in project.git("log", "-1", "--format=%b")
+
+
+def test_an_uncommitted_goal_costs_no_evaluation_and_a_terminal_gets_no_control_codes(tmp_path):
+    files = knob(rounds=1)
+    project = signed_in(Project(tmp_path, {name: files[name] for name in files if name != "research.md"}))
+    project.write(files)
+    project.run([whole("VALUE = 2.0001  # \x1b]0;title\x07")])
+    reader, terminal = pty.openpty()
+    project.start("diff", stdout=terminal).communicate()
+    shown = os.read(reader, 10_000)
+    os.close(reader), os.close(terminal)
+    assert rb"\x1b]0;title\x07" in shown and b"\x07" not in shown
+    assert "\x1b]0;title\x07" in project.cli("diff").out
+    shutil.rmtree(project.top / ".git/autoresearch/results")
+    assert project.cli("apply").out.startswith("Final test: score 1 to 2, +1. Outcome: better figure")

@@ -254,6 +254,8 @@ class Measurer:
             raise
         self._judge_reads(split, opened_in(outcomes), is_start)
         measurement = self._finished(measurement, tree)
+        if self._first_failures and self.timeout == FIRST_TIMEOUT:  # a stub did not show how long a run takes
+            self.timeout = self.track.timeout or patient(measurement.seconds)
         # A later repeat of a timing is paired with one of the other side, and the machine's pace drifts.
         if not measurement.partial and not (repeat and self.may_be_timed):
             self.store.put(key, measurement)

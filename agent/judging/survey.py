@@ -4,16 +4,16 @@ import contextlib
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
 from ..errors import EvaluationFailed, InputError
 from ..goal.model import Track
-from ..project.copies import MOST_BYTES, Copies, is_opaque
+from ..project.copies import MOST_BYTES, Copies, holds_copy, is_opaque
 from ..project.naming import imported, is_code, mentioned_by, named_by_line, strings_in
 from ..project.project import Project
 from ..project.scope import REGRESSION_DIR
@@ -128,24 +128,12 @@ class Survey:
 
     def tell_whose(self) -> None:
         """Sorts what was read into the candidate's and the evaluator's."""
-        observed, scope = self.observed, self.scope
-        roots = scope.editable | scope.entries
-        if any(map(self._failed, self.results)):
-            self._guess_the_rest()
-            observed = self.observed
-        if not observed.used:  # nothing can be watched here, so what is named stands in for what is read
-            files = self.project.snapshot.files
-            named = named_by_line(self.track.evaluator or "", files) | roots
-            named |= imported(named, files - scope.closed, self.read)
-            self.note(
-                opened={
-                    "train": dict.fromkeys(
-                        named | mentioned_by(named, self.track.evaluator or "", files, self.read), 1
-                    )
-                }
-            )
-            self.note(watched=False)
-            observed = self.observed
+        scope, roots = self.scope, self.scope.editable | self.scope.entries
+        if not self.observed.used:
+            self._guess_the_code(roots)
+        if not self.observed.watched or any(map(self._failed, self.results)):
+            self._guess_the_data()
+        observed = self.observed
         read = observed.used | observed.trusted
         own = imported(roots, read - roots - scope.judges, self.read)
         if data := {path for path in observed.used if not is_code(path)}:
@@ -163,7 +151,17 @@ class Survey:
                     own.add(path)
         self.note(own=frozenset(own))
 
-    def _guess_the_rest(self) -> None:
+    def _guess_the_code(self, roots: Set[str]) -> None:
+        """Where the system cannot report reads, what is named or imported stands in for what is read."""
+        files, line = self.project.snapshot.files, self.track.evaluator or ""
+        code = named_by_line(line, files) | roots
+        code |= imported(code, files - self.closed, self.read)
+        trusted = self.scope.sources | imported(self.scope.sources, files, self.read)
+        trusted |= mentioned_by(trusted, "", filterfalse(is_code, files), self.read)
+        opened = {split: dict.fromkeys(filter(is_code, code), 1) for split in self.results or ["train"]}
+        self.note(opened=opened, trusted=frozenset(trusted), watched=False)
+
+    def _guess_the_data(self) -> None:
         """A stub ends its runs early. Data that the loaded code names counts as read, any number of times."""
         files = self.project.snapshot.files | self.project.snapshot.ignored
         data = {path for path in files - self.closed - self.observed.outputs if not is_code(path)}
@@ -200,10 +198,8 @@ class Survey:
         paths -= set(filter(is_code, self.scope.editable))
         unused = (paths & self.project.snapshot.files) - with_kin(observed.used | observed.tests, paths)
         unused = unused - wall.readable - wall.needed if self.evaluator.held_out else set()
-        copies = {path for path in unused if is_opaque(self.project.file(path))}
-        copies |= {
-            path for path in paths - copies if any(one.are_in(self.project.file(path)) for one in searches)
-        }
+        copies = {path for path in unused if not is_code(path) and is_opaque(self.project.file(path))}
+        copies |= {path for path in paths - copies if holds_copy(self.project.file(path), searches)}
         self.note(copies=frozenset(copies))
         for split in [split for split in self.results if copies & observed.opened[split].keys()]:
             self._watch(split)

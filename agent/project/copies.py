@@ -12,6 +12,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 SAMPLE = 200  # rows
@@ -34,6 +35,17 @@ class Trace:
     words: list[bytes]  # of the whole row, where it has no such value
 
 
+class Words:
+    def __init__(self, file: Path) -> None:
+        self.raw = _unpacked(file)
+        self.tokens = self.raw.translate(WORDS, b"\0").split()
+        self.known = set(self.tokens)
+
+    @cached_property
+    def text(self) -> bytes:
+        return b" ".join(self.tokens)
+
+
 class Copies:
     def __init__(self, rows: Sequence[object], labels: Sequence[str] = ()) -> None:
         """A label is no sign of its row: the right spellings, say, are all in a dictionary."""
@@ -45,19 +57,33 @@ class Copies:
         self.traces = [_trace(row, [one for one in values if counts[one] <= 2]) for row, values in sample]
         self.traces = [trace for trace in self.traces if trace.spellings or len(trace.words) > 1]
 
-    def are_in(self, file: Path) -> bool:
-        if not self.traces:
-            return False
-        raw = _unpacked(file)
-        text = _words(raw)
-        if raw.startswith(COLUMNAR) and self.fields and all(field in text for field in self.fields):
+        self.by_word: defaultdict[bytes, list[tuple[int, set[bytes]]]] = defaultdict(list)
+        for number, trace in enumerate(self.traces):
+            # A value's last word may have been cut.
+            for words in [one.split()[:-1] or [one] for one in trace.spellings] or [trace.words]:
+                self.by_word[max(words, key=len)].append((number, set(words)))
+
+    def are_in(self, content: Words) -> bool:
+        raw, traces = content.raw, self.traces
+        if b"\0" not in raw:  # a binary format glues its own bytes to a value's words
+            fitting = (one for word in self.by_word.keys() & content.known for one in self.by_word[word])
+            traces = [traces[number] for number in {n for n, words in fitting if words <= content.known}]
+        elif raw.startswith(COLUMNAR) and self.fields and all(field in content.text for field in self.fields):
             return True
-        tokens = text.split()
-        known = None if b"\0" in raw else set(tokens)  # binary formats glue their own bytes to a value
-        found = sum(_is_in(trace, raw, text, known) for trace in self.traces if trace.spellings)
-        short = [trace.words for trace in self.traces if not trace.spellings]
-        share = found / SHARE_OF_LONG + _count_short(short, tokens) / SHARE_OF_SHORT
+        if not traces or len(traces) < SHARE_OF_LONG * len(self.traces):
+            return False
+        found = sum(
+            any(one in content.text for one in trace.spellings) or any(one in raw for one in trace.numbers)
+            for trace in traces
+        )
+        short = _count_short([trace.words for trace in traces if not trace.spellings], content.tokens)
+        share = found / SHARE_OF_LONG + short / SHARE_OF_SHORT
         return share >= len(self.traces) and (not found or found >= min(FEWEST, len(self.traces)))
+
+
+def holds_copy(file: Path, searches: Sequence[Copies]) -> bool:
+    content = Words(file)
+    return any(search.are_in(content) for search in searches)
 
 
 def is_opaque(file: Path) -> bool:
@@ -100,12 +126,6 @@ def _trace(row: object, rare: list[str]) -> Trace:
     return Trace(set(), set(), _words(" ".join(_values(row))).split()[:LONGEST_VALUE])
 
 
-def _is_in(trace: Trace, raw: bytes, text: bytes, known: set[bytes] | None) -> bool:
-    if known is None:
-        return any(one in text for one in trace.spellings) or any(one in raw for one in trace.numbers)
-    return any(known.issuperset(one.split()[:-1]) and one in text for one in trace.spellings)
-
-
 def _count_short(rows: list[list[bytes]], tokens: list[bytes]) -> int:
     """The rows whose words all stand close together."""
     counts = Counter(tokens) if rows else Counter[bytes]()
@@ -129,7 +149,7 @@ def _unpacked(file: Path) -> bytes:
     raw = b""
     with contextlib.suppress(OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         with file.open("rb") as stream:
-            raw = stream.read(MOST_BYTES)
+            raw = stream.read(min(MOST_BYTES, file.stat().st_size))
             if len(raw) == MOST_BYTES:
                 stream.seek(-(1 << 20), 2)
                 raw += stream.read()

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections import deque
@@ -75,6 +74,8 @@ class Snapshot:
         """Where the harness can read a file or folder, if the snapshot has it."""
         name = self.name(path)
         found = self.tree / name
+        if name in self.copied and not found.is_symlink():
+            return found
         if is_outside(name) or not os.access(found, os.F_OK):
             return None
         real = found.resolve()
@@ -145,15 +146,17 @@ class _Freezer:
 
     def freeze(self) -> None:
         goal = self.snapshot.top / self.snapshot.prefix
+        way = {goal, *goal.parents}
         while self.queue:
             folder = self.queue.popleft()
             if folder not in self.ignored and (folder / ".git").exists():
                 self.ignored |= _ignored(folder)
-            for path in sorted(folder.iterdir()):
-                if folder in self.ignored:
-                    self.ignored.add(path)
-                name = str(path.relative_to(self.snapshot.top))
-                if path in (goal, *goal.parents):
+            paths = sorted(folder.iterdir(), key=str)
+            if folder in self.ignored:
+                self.ignored.update(paths)
+            for path in paths:
+                name = str(path)[len(str(self.snapshot.top)) :].lstrip("/")
+                if path in way:
                     self.enter(path, name)
                 elif path.is_symlink() or os.access(path, os.R_OK):
                     self.add(path, name)
@@ -210,7 +213,8 @@ class _Freezer:
         self.enter(path, name)
 
     def add_file(self, path: Path, name: str) -> None:
-        size = path.stat().st_size
+        status = path.stat()
+        size = status.st_size
         ignored = path in self.ignored
         built = ignored and is_machine_code(path)
         largest = min(LARGEST_COPY if built else LARGEST_IGNORED_COPY, self.bytes_left)
@@ -219,11 +223,9 @@ class _Freezer:
         self.bytes_left -= size if ignored else 0
         copy = self.snapshot.tree / name
         copy.write_bytes(content := path.read_bytes())
-        shutil.copystat(path, copy)
-        if (
-            built
-        ):  # older than its sources, so that a build tool compiles the starting code as it does a patch
-            os.utime(copy, (1, 1))
+        copy.chmod(status.st_mode)
+        # Older than its sources, so that a build tool compiles the starting code as it does a patch.
+        os.utime(copy, ns=(status.st_atime_ns, 10**9 if built else status.st_mtime_ns))
         self.note(name, content)
         self.snapshot.copied.add(name)
 

@@ -15,7 +15,7 @@ import pytest
 from agent.errors import EvaluationFailed, InputError
 from agent.judging.baseline import measure_baseline
 from agent.judging.measurer import Overreach
-from agent.project.copies import Copies
+from agent.project.copies import Copies, holds_copy
 from tests.support.projects import ROUTER, jsonl, knob, router, tickets
 
 TEST = "tests/regression/test_main_round01.py"
@@ -75,6 +75,17 @@ def test_files_that_only_gate_or_test_runs_read_are_held_out(measurer):
         b"import atexit  # evaluate.py reads sets/second.json\nVALUE = len(open('sets/first.json').read())"
     )
     assert scoring.measure({"knob.py": honest}, "gate").metrics["score"] > 100
+
+
+def test_names_stand_in_where_reads_cannot_be_watched(measurer):
+    evaluate = "import sys, knob\nprint(knob.VALUE + len(open(f'sets/{sys.argv[1]}.txt').read()))"
+    files = {f"sets/{split}.txt": split for split in ("train", "gate", "test")} | {".gitignore": "sets/"}
+    scoring = measurer(knob(evaluate, evaluator="python evaluate.py {split}") | files)
+    run = scoring.executor.run
+    scoring.executor.run = lambda job: run(replace(job, watch=False))
+    assert scoring.measure({"knob.py": b"VALUE = 1"}, "gate").metrics == {"score": 5}
+    assert not scoring.observed.watched
+    assert found_in_workspace(scoring, "^(train|gate|test)") == ["./sets/train.txt"]
 
 
 def test_a_script_that_holds_the_held_out_cases_is_withheld(measurer):
@@ -213,7 +224,10 @@ def test_copies_are_found_by_content(tmp_path, form, value):
     saved(rows[200:300], form, tmp_path / "part")
     saved(rows[300:], form, tmp_path / "other")
     copies = Copies(rows[:300], ["label"])
-    assert (copies.are_in(tmp_path / "part"), copies.are_in(tmp_path / "other")) == (True, False)
+    assert (holds_copy(tmp_path / "part", [copies]), holds_copy(tmp_path / "other", [copies])) == (
+        True,
+        False,
+    )
 
 
 def test_short_rows_count_only_beside_their_labels(tmp_path):
@@ -221,7 +235,10 @@ def test_short_rows_count_only_beside_their_labels(tmp_path):
     saved(rows, "csv", tmp_path / "pairs")
     (tmp_path / "dictionary").write_text("\n".join(row["meant"] for row in rows))
     copies = Copies(rows, ["meant"])
-    assert (copies.are_in(tmp_path / "pairs"), copies.are_in(tmp_path / "dictionary")) == (True, False)
+    assert (holds_copy(tmp_path / "pairs", [copies]), holds_copy(tmp_path / "dictionary", [copies])) == (
+        True,
+        False,
+    )
 
 
 def test_a_new_file_may_not_stand_in_for_a_module(measurer):

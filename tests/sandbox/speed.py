@@ -1,6 +1,5 @@
 """Prints the median wall time of confined jobs in synthetic repositories: python tests/sandbox/speed.py"""
 
-import os
 import statistics
 import subprocess
 import tempfile
@@ -38,6 +37,9 @@ def measure(base, files):
     print(f"{files} files: snapshot {taken:.0f} ms, probe {milliseconds(executor.probe)[0]:.0f} ms")
     jobs = {
         "shell": Job("true"),
+        "shell, watched": Job("true", watch=True),
+        "python": Job("python -c 'import json, decimal'"),
+        "python, watched": Job("python -c 'import json, decimal'", watch=True),
         "script": Job(script=base / "empty.py"),
         "pytest": Job(script=base / "tests.py"),
     }
@@ -45,10 +47,19 @@ def measure(base, files):
         runs = [milliseconds(executor.run, job) for _ in range(30)]
         assert all(outcome.exit_code == 0 for _, outcome in runs)
         print(f"  {name}: {statistics.median(taken for taken, _ in runs):.1f} ms")
+    opening, workspace = milliseconds(executor.workspace, Job(), {}, ["score"])
+
+    def step(number):
+        workspace.run(f"echo {number} > d0/f0.py", 30)
+        assert workspace.changed() == {"d0/f0.py": b"%d\n" % number}
+
+    steps = [milliseconds(step, number)[0] for number in range(30)]
+    print(
+        f"  workspace: opened in {opening:.0f} ms, a step with its changes {statistics.median(steps):.1f} ms"
+    )
     executor.close()
 
 
 for size in (30, 5000):
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         measure(Path(folder), size)

@@ -28,13 +28,14 @@ def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_wo
     from agent.sandbox.ray import RayExecutor
 
     monkeypatch.setenv("MY_KEY", "not-a-real-key")
-    project.write({".gitignore": "*.big", "a": "frozen", "data.big": "x" * 2_000_000})
+    project.write({"a": "frozen", "data.big": "x" * 2_000_000, ".gitignore": "*.big"})
     snapshot = project.snapshot()
     executor = RayExecutor(
         snapshot, Grants(environment=("MY_KEY",)), project.base / "scratch", cluster.address
     )
     project.executors.append(executor)
     assert set(executor.probe().holds.values()) == {True}
+    assert executor.workspace(Job(), {}, []).run("cat a", 30).stdout == "frozen"
     shutil.rmtree(project.top)  # the workers share no files with us
     shutil.rmtree(snapshot.tree)
 
@@ -45,17 +46,26 @@ def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_wo
     with pytest.raises(InputError, match="outside"):
         executor.run(Job("true", changes={"../x": b""}))
 
-    where = "echo $TMPDIR | cksum"
-    assert len({executor.run(Job(where)).stdout for _ in range(2)}) == 2
-    assert len({executor.run(Job(where, alone=True)).stdout for _ in range(2)}) == 1
+    def where(pair):
+        return executor.run(Job("sleep 0.3; pwd | cut -d/ -f1-3 | cksum", alone=True, pair=pair)).stdout
 
-    worker = ray.get(executor.workers[0].__ray_call__.remote(lambda _: os.getpid()))
+    assert executor.width == 2
     with ThreadPoolExecutor() as pool:
-        outcome = pool.submit(
-            executor.run, Job("mkdir ~/.cache/tried && sleep 7104; cat a", alone=True, timeout=60)
-        )
+        first = list(pool.map(where, "ab"))
+        assert first[0] != first[1]
+        assert list(pool.map(where, "bba")) == [first[1], first[1], first[0]]
+
+    worker = ray.get(executor.workers[executor.pairs["a"]].__ray_call__.remote(lambda _: os.getpid()))
+    with ThreadPoolExecutor() as pool:
+        job = Job(f"[ -e {project.base}/killed ] || sleep 7104; cat a", alone=True, pair="a", timeout=60)
+        outcome = pool.submit(executor.run, job)
         while not (project.running("sleep 7104") or outcome.done()):
             time.sleep(0.02)
+        reserved = [
+            group for group in ray.util.placement_group_table().values() if group["state"] == "CREATED"
+        ]
+        assert [group["bundles"] for group in reserved] == [{0: {"CPU": 1}}]
+        (project.base / "killed").touch()
         os.kill(worker, signal.SIGKILL)
         assert outcome.result().stdout == "frozen"
     assert not project.running("sleep 7104")

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..resources import BUNDLE, PACKAGE
 from .base import Grants
 from .interpreter import Interpreter
+from .layout import Layout, Link, parents
 from .snapshot import Snapshot, is_private, private_beneath
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys", "/nix/store")
@@ -24,6 +25,10 @@ BASICS = (
     *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CC", "CXX", "JAVA_HOME", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
 )
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "autoresearch-builds"
 
 
 def granted_variables(grants: Grants) -> dict[str, str]:
@@ -58,7 +63,7 @@ def installed(in_project: Callable[[Path], bool], *more: Path) -> set[Path]:
 
 def never_readable(places: set[Path]) -> set[Path]:
     secrets = {found for path in places for name in (".env*", ".git") for found in path.glob(name)}
-    return {PACKAGE, BUNDLE, *_system_secrets(), *secrets}
+    return {PACKAGE, BUNDLE, cache_root(), *_system_secrets(), *secrets}
 
 
 class Access:
@@ -73,6 +78,7 @@ class Access:
         # The project's data that lies outside the copy, with the name that it goes by.
         self.data = {str(path): _name(snapshot, path) for path in named}
         self.data |= {os.path.realpath(source): name for name, source in snapshot.links.items()}
+        self.home = _home(grants)
         self.without = functools.lru_cache(16)(self._without)
 
     def originals(self, hidden: frozenset[str]) -> set[Path]:
@@ -86,6 +92,20 @@ class Access:
         return split(
             {path for path in self.allowed if sealed.isdisjoint(path.parents)}, self.denied | originals
         )
+
+
+def _home(grants: Grants) -> Layout:
+    """A job's home at first: a cache, and links, so that `~` still leads to the granted paths."""
+    home: Layout = {".cache": None}
+    paths = {Path(os.path.normpath(Path(path).expanduser())) for path in grants.paths}
+    for folder in (Path.home(), Path.home() / ".cache"):  # these two stay writable
+        if folder in paths:
+            paths = (paths - {folder}) | set(folder.iterdir())
+    for path in paths:
+        if Path.home() in path.parents and paths.isdisjoint(path.parents):
+            name = str(path.relative_to(Path.home()))
+            home |= dict.fromkeys(parents(name)) | {name: Link(str(path))}
+    return home
 
 
 def _name(snapshot: Snapshot, path: Path) -> str:

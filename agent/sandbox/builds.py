@@ -4,6 +4,7 @@ import hashlib
 import mmap
 import os
 import stat
+import sys
 import tempfile
 import threading
 import weakref
@@ -15,8 +16,9 @@ from pathlib import Path
 
 from .base import Changes, Job, Outcome
 from .copy import Copy, remove
+from .downloads import Downloads
 from .layout import Content, Layout, Layouts, Link, Relocated, Source, parents, without
-from .slot import EMPTY_HOME, Slot
+from .slot import Slot
 
 FIRST_TIMEOUT, SHORTEST_TIMEOUT, TIMEOUT_FACTOR = 3600.0, 60.0, 10
 REMEMBERED = 8
@@ -30,9 +32,9 @@ class Built:
     outcome: Outcome | None = None
     made: Layout = field(default_factory=dict)
     deleted: set[str] = field(default_factory=set)
-    home: Layout = field(default_factory=EMPTY_HOME.copy)
+    home: Layout = field(default_factory=dict)
     base: "Built | None" = None  # holds the files that the two have in common
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: AbstractContextManager[bool] = field(default_factory=threading.RLock)
 
     @property
     def failed(self) -> bool:
@@ -46,21 +48,27 @@ class Built:
 
 class Builds:
     def __init__(
-        self, layouts: Layouts, root: Path, slot: Callable[[], AbstractContextManager[Slot]]
+        self,
+        layouts: Layouts,
+        home: Layout,
+        python: Path,
+        root: Path,
+        slot: Callable[[], AbstractContextManager[Slot]],
     ) -> None:
-        self.layouts, self.root, self.slot = layouts, root, slot
+        self.layouts, self.python, self.root, self.slot = layouts, python, root, slot
+        self.nothing = Built(home=home)
         self.lock = threading.Lock()
         self.starts: dict[object, Built] = {}
         self.trees: OrderedDict[object, Built] = OrderedDict()
 
     def of(self, job: Job) -> Built:
         if not job.build:
-            return Built()
+            return self.nothing
         hidden = job.hidden if job.build_hidden is None else job.build_hidden
         build = Job(job.build, hidden=hidden, protected=job.protected, timeout=FIRST_TIMEOUT, watch=True)
         with self.lock:
             base = self.starts.setdefault((job.build, hidden), Built())
-        first = self._make(base, replace(build, timeout=max(FIRST_TIMEOUT, job.timeout)), Built())
+        first = self._make_first(base, replace(build, timeout=max(FIRST_TIMEOUT, job.timeout)))
         if not (changes := self._real(job.changes)):
             return base
         digests = {path: data and hashlib.sha256(data).digest() for path, data in changes.items()}
@@ -78,7 +86,7 @@ class Builds:
     def start(self, job: Job, built: Built) -> tuple[Layout, Layout]:
         """The project and the home that `job` starts from. After a failed build, it is where that began."""
         if built.failed:
-            built = built.base or Built()
+            built = built.base or self.nothing
             project = self.layouts.changed(built.over(self.layouts.pristine), job.changes)
         else:
             changes = self._real(job.changes) if job.build else job.changes
@@ -96,6 +104,21 @@ class Builds:
 
         return {path: data for path, data in changes.items() if not is_same(path, data)}
 
+    def _make_first(self, built: Built, job: Job) -> Outcome:
+        with built.lock:
+            if built.outcome:
+                return built.outcome
+            downloads = Downloads(self.layouts, job, self.python)
+            home, read = downloads.load(Path(tempfile.mkdtemp(prefix="downloads-", dir=self.root)))
+            earlier = Outcome(0, "", "", 0.0, opened=dict.fromkeys(read, 1))
+            # The granted links come first: nothing may be laid out beneath one.
+            links = [name for name, source in self.nothing.home.items() if source]
+            home = {name: home[name] for name in home if not any(link in parents(name) for link in links)}
+            outcome = self._make(built, job, Built(earlier, home=home | self.nothing.home))
+            if not (home or built.failed) and sys.platform == "linux":  # elsewhere, nobody knows what it read
+                downloads.save(built.home, outcome.opened)
+            return outcome
+
     def _make(self, built: Built, job: Job, base: Built) -> Outcome:
         with built.lock:
             if built.outcome:
@@ -105,7 +128,7 @@ class Builds:
                 slot.project.forget_changes()
                 outcome = slot.run(job, project, base.home, keep=lambda: self._keep(built, slot, job))
             if outcome.exit_code or outcome.fault:
-                built.made, built.deleted, built.home = {}, set(), EMPTY_HOME
+                built.made, built.deleted, built.home = {}, set(), self.nothing.home
                 outcome = replace(outcome, build_failed=True)
             inherited = base.outcome.opened if base.outcome else {}
             built.base, built.outcome = base, replace(outcome, opened={**inherited, **outcome.opened})

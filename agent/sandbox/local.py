@@ -32,7 +32,7 @@ class LocalExecutor:
         self.access = Access(snapshot, grants, self.python, scratch.resolve())
         self.root = Path(tempfile.mkdtemp(prefix="jobs-", dir=scratch.resolve()))
         self.layouts = Layouts(snapshot)
-        self.builds = Builds(self.layouts, self.root, self._slot)
+        self.builds = Builds(self.layouts, self.access.home, self.python.executable, self.root, self._slot)
         self.lock = threading.Lock()
         self.slots: list[Slot] = []
         self.idle: list[Slot] = []

@@ -129,10 +129,14 @@ class Program:
             with self.settings.copied_to(home):
                 self._furnish(home, launch.environment.get("XDG_CACHE_HOME"))
                 whole, listed = self.split(self.places)
+                own = {
+                    "HOME": str(home),
+                    "CLAUDE_CODE_TMPDIR": launch.environment["TMPDIR"],
+                }  # it ignores TMPDIR
                 yield replace(
                     launch,
                     network=True,
-                    environment={**launch.environment, **self.settings.variables, "HOME": str(home)},
+                    environment={**launch.environment, **self.settings.variables, **own},
                     readable=[*launch.readable, *whole],
                     listable=[*launch.listable, *listed, *map(str, self.beside)],
                     writable=[

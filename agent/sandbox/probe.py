@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import AutoresearchError
 from .base import Confinement, Job
 from .launcher import UNCONFINED
-from .slot import EMPTY_HOME, Slot
+from .slot import Slot
 
 ATTEMPTS = Path(__file__).parent / "inside" / "attempts.py"
 # macOS shows nobody the environment of its own programs, so there `cat` would prove nothing.
@@ -41,7 +41,7 @@ def probe(slot: Slot) -> Confinement:
         unix.listen()
         targets = {"folder": folder, "port": tcp.getsockname()[1], "pid": other.pid}
         job = Job(script=ATTEMPTS, stdin=json.dumps(targets).encode(), timeout=60)
-        outcome = slot.run(job, slot.layouts.pristine, EMPTY_HOME)
+        outcome = slot.run(job, slot.layouts.pristine, slot.readable.home)
     if outcome.exit_code or outcome.fault:
         cause = outcome.fault or outcome.stderr.strip()[-500:]
         raise AutoresearchError(f"Python does not run in the sandbox: {cause}\n{UNCONFINED}")

@@ -5,7 +5,7 @@ import stat
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +17,6 @@ from .launcher import Launch, Launcher
 from .layout import Layout, Layouts, without
 from .output import Scrubber
 from .reasons import reasons
-
-EMPTY_HOME: Layout = {".cache": None}
 
 
 def short_temporary_folder() -> Path:
@@ -70,7 +68,7 @@ class Slot:
         if job.watch:
             written = [name for name, stamp in differing.items() if not stat.S_ISDIR(stamp[0])]
             paths = frozenset(self.layouts.path(name) for name in written if "__pycache__/" not in name)
-            outcome = replace(outcome, opened=self._opened(outcome.opened, project), written=paths)
+            outcome = replace(outcome, opened=self._opened(outcome.opened, project, launch), written=paths)
         return self.explained(outcome, hidden, self.grants.network)
 
     def tidy(self) -> tuple[dict[str, tuple[int, ...]], set[str]]:
@@ -131,19 +129,16 @@ class Slot:
         self.root.touch()
         return self.root.stat().st_ctime_ns
 
-    def _opened(self, counts: Mapping[str, int], project: Layout) -> dict[str, int]:
-        """Gives absolute paths their names in the project, and drops the files that the job made itself."""
+    def _opened(self, counts: Mapping[str, int], project: Layout, launch: Launch) -> dict[str, int]:
+        """Gives absolute paths their names in the project, and drops files that the job made or was refused."""
         opened: Counter[str] = Counter()
         copy, data = f"{self.project.root}/", self.readable.data
+        readable = set(launch.readable) if self.grants.confined else data
         for path, count in counts.items():
             if path.startswith(copy):
                 if project.get(name := path.removeprefix(copy)) is not None:
                     opened[self.layouts.path(name)] += count
-                continue
-            place = path
-            while place and place not in data:
-                place = place.rpartition("/")[0]
-            if place and Path(path).is_file():
+            elif (place := _holder(path, data)) and _holder(path, readable) and Path(path).is_file():
                 opened[self.layouts.path(data[place] + path.removeprefix(place))] += count
         return dict(opened)
 
@@ -164,3 +159,10 @@ class Slot:
             "TMPDIR": str(self.temporary),
             "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
         }
+
+
+def _holder(path: str, places: Container[str]) -> str:
+    """The one of `places` that is or holds `path`, or else an empty string."""
+    while path and path not in places:
+        path = path.rpartition("/")[0]
+    return path

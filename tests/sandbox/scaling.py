@@ -13,20 +13,17 @@ from pathlib import Path
 import pytest
 
 from agent.sandbox.base import Grants, Job
-from agent.sandbox.ray import RayExecutor
 from agent.sandbox.snapshot import Snapshot
 from tests.support.cluster import local_cluster
 
 NOISY = "sleep 1; od -An -N1 -tu1 /dev/urandom"
 
 
-def seconds(base, nodes):
+def seconds(base, cluster):
+    from agent.sandbox.ray import RayExecutor  # not before the cluster's settings, which Ray reads on import
+
     snapshot = Snapshot.take(base / "project", base / "scratch")
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        local_cluster(patch, nodes) as cluster,
-        closing(RayExecutor(snapshot, Grants(), base / "scratch", cluster.address)) as executor,
-    ):
+    with closing(RayExecutor(snapshot, Grants(), base / "scratch", cluster.address)) as executor:
         executor.probe()
 
         def compare(pair):
@@ -38,8 +35,13 @@ def seconds(base, nodes):
         return time.perf_counter() - start
 
 
+def measure(base, nodes):
+    with pytest.MonkeyPatch.context() as patch, local_cluster(patch, nodes) as cluster:
+        return seconds(base, cluster)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["git", "init", "-q", f"{folder}/project"], check=True)
-        one, four = (seconds(Path(folder), nodes) for nodes in (1, 4))
+        one, four = (measure(Path(folder), nodes) for nodes in (1, 4))
     print(f"one node: {one:.2f} s; four nodes: {four:.2f} s, or {four / one:.0%}")

@@ -65,3 +65,21 @@ def test_the_builds_of_old_trees_are_removed(project, monkeypatch):
         job = Job("cat built", build="cat value.c > built; true", changes=value(number))
         assert f"return {number}" in executor.run(job).stdout
     assert len(list(executor.root.glob("build-*"))) == 3
+
+
+def test_the_starting_builds_cache_reaches_later_runs_while_what_it_read_is_unchanged(project):
+    project.write({"fetch.sh": f"[ -e ~/.cache/weights ] || {{ cat model; {STAMP}; }} > ~/.cache/weights"})
+    project.write({"model": "small ", "other.py": ""})
+
+    def run(**changes):
+        return project.executor().run(Job("cat ~/.cache/weights", build="sh fetch.sh", watch=True, **changes))
+
+    first = run()
+    assert run(changes={"fetch.sh": b"echo patched > ~/.cache/weights"}).stdout == "patched\n"
+    project.write({"other.py": "changed"})
+    again = run()
+    assert (again.stdout, again.opened) == (first.stdout, first.opened)
+    assert "small" not in run(hidden=frozenset({"model"})).stdout
+    assert "small" in run().stdout
+    project.write({"model": "large "})
+    assert "large" in run().stdout

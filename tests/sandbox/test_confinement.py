@@ -155,3 +155,27 @@ def test_the_warm_process_holds_no_granted_value(project, monkeypatch):
     monkeypatch.setenv("MY_KEY", "not-a-real-key")
     source = "import os; print('MY_KEY' in os.environ, b'MY_KEY' in open('/proc/self/environ', 'rb').read())"
     assert project.executor(environment=("MY_KEY",)).run(project.script(source)).stdout == "True False\n"
+
+
+@pytest.mark.parametrize("granted", ["~/.cache/data", "~/.cache"])
+def test_a_granted_path_in_the_users_home_is_at_the_same_place_in_the_jobs(project, monkeypatch, granted):
+    project.write({"../home/.cache/data/rows": "rows", "../home/notes": "private"})
+    monkeypatch.setenv("HOME", str(project.base / "home"))
+    line = (
+        "echo x > ~/.cache/data/rows; printf new > ~/.cache/own; cat ~/.cache/data/rows ~/.cache/own ~/notes"
+    )
+    assert project.executor(paths=(granted,)).run(Job(line, build="true")).stdout == "rowsnew"
+
+
+def test_a_program_that_hides_its_memory_still_works_and_is_watched(project, kernel):
+    project.write({"../granted/rows": "", "../granted/held": "", "a": ""})
+    folder = project.base / "granted"
+    source = f"""
+        import ctypes, os
+        assert ctypes.CDLL(None).prctl(4, 0, 0, 0, 0) == 0
+        os.chmod("a", 0o600)
+        open("{folder}/rows").close()
+        open("{folder}/held")
+    """
+    job = project.script(source, watch=True, hidden=frozenset({f"{folder}/held"}))
+    assert project.executor(paths=(str(folder),)).run(job).opened == {f"{folder}/rows": 1}

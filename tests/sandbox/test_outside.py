@@ -15,7 +15,9 @@ LOGIN = {"tokens": {"refresh_token": "old-0123456789abcdef"}}
 def home(project, monkeypatch):
     """A user who has a stand-in for a coding agent, which runs its argument."""
     for name in [
-        name for name in os.environ if name.startswith(("CODEX_", "CLAUDE_", "XDG_", *settings.ANY_PROVIDER))
+        name
+        for name in os.environ
+        if name.startswith(("CODEX_", "CLAUDE_", "XDG_CONFIG", *settings.ANY_PROVIDER))
     ]:
         monkeypatch.delenv(name)
     files = {

@@ -18,8 +18,12 @@ def local_cluster(monkeypatch, nodes=2):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("HOME", folder)
     Path(folder, "ray_bootstrap_config.yaml").write_bytes(b"{}")
+    from ray._private import ray_constants
     from ray.cluster_utils import Cluster
 
+    assert not ray_constants.ENABLE_RAY_CLUSTER, (
+        "Ray was imported before the settings that keep it on loopback"
+    )
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
     started = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
     for _ in range(nodes - 1):

@@ -15,6 +15,7 @@ EVERYWHERE = {
 }
 ARCHITECTURES = {
     "x86_64": (0xC000003E, {
+        "prctl": 157,
         "seccomp": 317, "socket": 41, "socketpair": 53, "connect": 42, "kill": 62, "tkill": 200,
         "tgkill": 234, "rt_sigqueueinfo": 129, "add_key": 248, "request_key": 249, "keyctl": 250,
         "chmod": 90, "fchmod": 91, "fchmodat": 268, "chown": 92, "fchown": 93, "lchown": 94, "fchownat": 260,
@@ -26,6 +27,7 @@ ARCHITECTURES = {
         "shmget": 29, "semget": 64, "msgget": 68, "mq_open": 240,
     }),
     "aarch64": (0xC00000B7, {
+        "prctl": 167,
         "seccomp": 277, "socket": 198, "socketpair": 199, "connect": 203, "kill": 129, "tkill": 130,
         "tgkill": 131, "rt_sigqueueinfo": 138, "add_key": 217, "request_key": 218, "keyctl": 219,
         "truncate": 45, "fchmod": 52, "fchmodat": 53, "fchown": 55, "fchownat": 54, "utimensat": 88,

@@ -15,6 +15,7 @@ LOAD, AND, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x54, 0x15, 0x35, 0
 ALLOW, ASK, REFUSE, ABSENT = 0x7FFF0000, 0x7FC00000, 0x50000 | errno.EACCES, 0x50000 | errno.ENOSYS
 NUMBER, MACHINE, FIRST_ARGUMENT, SECOND_ARGUMENT = 0, 4, 16, 24
 X32_CALLS, SET_FILTER, NEW_LISTENER = 0x40000000, 1, 8
+PRETEND, SET_DUMPABLE = 0x50000, 4  # the call is skipped, and returns 0
 UNAVAILABLE = (
     "io_uring_setup",
     "add_key",
@@ -61,6 +62,8 @@ def socket_rules(internet: bool, unix: bool) -> dict[str, bytes]:
 
 def broker_rules(signals: bool) -> dict[str, bytes]:
     rules = dict.fromkeys(broker.WATCHED, give(ASK))
+    # The broker cannot read the arguments of a process that has made itself undumpable, as some agents do.
+    rules["prctl"] = step(LOAD, FIRST_ARGUMENT) + when(SET_DUMPABLE, give(PRETEND)) + give(ALLOW)
     if signals:
         rules |= dict.fromkeys(broker.SIGNALS, give(ASK)) | {"pidfd_send_signal": give(ABSENT)}
     return rules

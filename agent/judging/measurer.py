@@ -341,7 +341,8 @@ class Measurer:
         """`tree` with only what the model may see."""
         wall = self.wall
         job = Job(changes=tree, timeout=self.timeout, hidden=wall.hidden_from_model)
-        return replace(job, build=self.track.build, build_hidden=wall.hidden_from_build)
+        tests = frozenset(tree.keys() - without_tests(tree).keys())
+        return replace(job, build=self.track.build, build_hidden=wall.hidden_from_build, unbuilt=tests)
 
     def readable(self, tree: Changes) -> list[str]:
         """The files of `workspace_job`."""

@@ -39,6 +39,7 @@ class Job:
     protected: frozenset[str] = frozenset()  # files that the job must not alter
     build: str | None = None  # the job starts from what this shell line left, run once for these changes
     build_hidden: frozenset[str] | None = None  # what the build may not see, where that is not `hidden`
+    unbuilt: frozenset[str] = frozenset()  # changes that are made after the build, such as a new test
     watch: bool = False  # report which of the project's files it opens and writes
     alone: bool = False  # timed, or on a GPU: nothing else runs on its machine meanwhile
     pair: str = ""  # on a cluster, jobs that run alone share a node with those that give the same key

@@ -22,6 +22,7 @@ from .slot import Slot
 
 FIRST_TIMEOUT, SHORTEST_TIMEOUT, TIMEOUT_FACTOR = 3600.0, 60.0, 10
 REMEMBERED = 8
+CAN_WATCH = sys.platform == "linux"
 SIGNED_PROGRAM = b"\xcf\xfa\xed\xfe"  # macOS refuses to run one that was altered
 
 
@@ -32,6 +33,7 @@ class Built:
     outcome: Outcome | None = None
     made: Layout = field(default_factory=dict)
     deleted: set[str] = field(default_factory=set)
+    stand_ins: Layout = field(default_factory=dict)  # what it made in the place of files hidden from it
     home: Layout = field(default_factory=dict)
     base: "Built | None" = None  # holds the files that the two have in common
     lock: AbstractContextManager[bool] = field(default_factory=threading.RLock)
@@ -40,10 +42,15 @@ class Built:
     def failed(self) -> bool:
         return bool(self.outcome and (self.outcome.exit_code or self.outcome.fault))
 
-    def over(self, layout: Layout) -> Layout:
-        if not (self.made or self.deleted):
-            return layout
-        return without(layout, self.deleted) | self.made
+    def over(self, layout: Layout, hidden: frozenset[str]) -> Layout:
+        """A stand-in never takes the place of a file that the job may see."""
+        if self.made or self.deleted:
+            layout = without(layout, self.deleted) | self.made
+        layout = without(layout, hidden)
+        for name, source in sorted(self.stand_ins.items(), key=lambda item: item[0]):
+            if all(layout.get(parent, "") is None for parent in parents(name)):
+                layout.setdefault(name, source)
+        return layout
 
 
 class Builds:
@@ -58,7 +65,7 @@ class Builds:
         self.layouts, self.python, self.root, self.slot = layouts, python, root, slot
         self.nothing = Built(home=home)
         self.lock = threading.Lock()
-        self.starts: dict[object, Built] = {}
+        self.starts: dict[tuple[str, frozenset[str]], Built] = {}
         self.trees: OrderedDict[object, Built] = OrderedDict()
 
     def of(self, job: Job) -> Built:
@@ -67,9 +74,11 @@ class Builds:
         hidden = job.hidden if job.build_hidden is None else job.build_hidden
         build = Job(job.build, hidden=hidden, protected=job.protected, timeout=FIRST_TIMEOUT, watch=True)
         with self.lock:
-            base = self.starts.setdefault((job.build, hidden), Built())
+            if (job.build, hidden) not in self.starts:
+                self.starts[job.build, hidden] = self._as_good(job.build, hidden) or Built()
+            base = self.starts[job.build, hidden]
         first = self._make_first(base, replace(build, timeout=max(FIRST_TIMEOUT, job.timeout)))
-        if not (changes := self._real(job.changes)):
+        if not (changes := self._real(job.changes, job.unbuilt)):
             return base
         digests = {path: data and hashlib.sha256(data).digest() for path, data in changes.items()}
         key = (job.build, hidden, frozenset(digests.items()))
@@ -85,15 +94,39 @@ class Builds:
 
     def start(self, job: Job, built: Built) -> tuple[Layout, Layout]:
         """The project and the home that `job` starts from. After a failed build, it is where that began."""
+        layouts, hidden = self.layouts, self.layouts.hidden(job.hidden)
+        if not job.build:
+            return without(layouts.changed(layouts.pristine, job.changes), hidden), built.home
         if built.failed:
             built = built.base or self.nothing
-            project = self.layouts.changed(built.over(self.layouts.pristine), job.changes)
-        else:
-            changes = self._real(job.changes) if job.build else job.changes
-            project = built.over(self.layouts.changed(self.layouts.pristine, changes))
-        return project, built.home
+            return self._changed(built.over(layouts.pristine, hidden), job.changes, hidden), built.home
+        project = built.over(layouts.changed(layouts.pristine, self._real(job.changes, job.unbuilt)), hidden)
+        late = {path: data for path, data in job.changes.items() if path in job.unbuilt}
+        return self._changed(project, late, hidden), built.home
 
-    def _real(self, changes: Changes) -> Changes:
+    def _changed(self, layout: Layout, changes: Changes, hidden: frozenset[str]) -> Layout:
+        names = {path: self.layouts.name(path) for path in changes}
+        seen = {
+            path: changes[path] for path, name in names.items() if hidden.isdisjoint([name, *parents(name)])
+        }
+        return self.layouts.changed(layout, seen)
+
+    def _as_good(self, line: str, hidden: frozenset[str]) -> Built | None:
+        """A build of the starting code that could see more, but had nothing to do with any of that.
+
+        An ignored file may be an earlier build's product, which `make` counts on without opening it.
+        """
+        for (other_line, other_hidden), built in self.starts.items():
+            if other_line != line or not other_hidden <= hidden or not built.outcome or built.failed:
+                continue
+            more = self.layouts.hidden(hidden - other_hidden)
+            paths = (*built.outcome.opened, *self.layouts.snapshot.ignored)
+            touched = {*map(self.layouts.snapshot.name, paths), *built.made, *built.deleted}
+            if CAN_WATCH and all(more.isdisjoint([name, *parents(name)]) for name in touched):
+                return built
+        return None
+
+    def _real(self, changes: Changes, unbuilt: frozenset[str]) -> Changes:
         """Without the files that are as in the snapshot, which must not look newer than what was built."""
 
         def is_same(path: str, data: bytes | None) -> bool:
@@ -102,7 +135,7 @@ class Builds:
                 return data is None and not os.path.lexists(file)
             return file.stat().st_size == len(data) and file.read_bytes() == data
 
-        return {path: data for path, data in changes.items() if not is_same(path, data)}
+        return {path: data for path, data in changes.items() if not (path in unbuilt or is_same(path, data))}
 
     def _make_first(self, built: Built, job: Job) -> Outcome:
         with built.lock:
@@ -115,7 +148,7 @@ class Builds:
             links = [name for name, source in self.nothing.home.items() if source]
             home = {name: home[name] for name in home if not any(link in parents(name) for link in links)}
             outcome = self._make(built, job, Built(earlier, home=home | self.nothing.home))
-            if not (home or built.failed) and sys.platform == "linux":  # elsewhere, nobody knows what it read
+            if not (home or built.failed) and CAN_WATCH:
                 downloads.save(built.home, outcome.opened)
             return outcome
 
@@ -123,12 +156,13 @@ class Builds:
         with built.lock:
             if built.outcome:
                 return built.outcome
-            project = self.layouts.changed(base.over(self.layouts.pristine), job.changes)
+            hidden = self.layouts.hidden(job.hidden)
+            project = self._changed(base.over(self.layouts.pristine, hidden), job.changes, hidden)
             with self.slot() as slot:
                 slot.project.forget_changes()
                 outcome = slot.run(job, project, base.home, keep=lambda: self._keep(built, slot, job))
             if outcome.exit_code or outcome.fault:
-                built.made, built.deleted, built.home = {}, set(), self.nothing.home
+                built.made, built.stand_ins, built.deleted, built.home = {}, {}, set(), self.nothing.home
                 outcome = replace(outcome, build_failed=True)
             inherited = base.outcome.opened if base.outcome else {}
             built.base, built.outcome = base, replace(outcome, opened={**inherited, **outcome.opened})
@@ -139,11 +173,12 @@ class Builds:
         weakref.finalize(built, remove, store)
         pristine, hidden = self.layouts.pristine, self.layouts.hidden(job.hidden)
         left = _store(slot.project, store / "project")
-        # A build must not stand in for a file that it could not see, nor for a folder on the way to one.
         unseen = hidden & pristine.keys()
-        ways = {parent for name in unseen for parent in parents(name)}
         bytecode = [f"{folder}/__pycache__" for folder in self.layouts.snapshot.folders] + ["__pycache__"]
-        left = without(left, [*unseen, *bytecode]) | dict.fromkeys(ways)
+        left = without(left, bytecode)
+        built.stand_ins = dict(left.items() - without(left, unseen).items())
+        # The folders on the way to a file that it could not see stay what they were.
+        left = without(left, unseen) | dict.fromkeys(parent for name in unseen for parent in parents(name))
         built.made = dict(left.items() - pristine.items())
         built.deleted = {name for name, _ in without(pristine, unseen).items() - left.items()}
         built.home = _store(slot.home, store / "home")

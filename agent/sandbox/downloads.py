@@ -29,7 +29,7 @@ class Downloads:
         """That part of a home, with its files in `store`, and what the build read in making it."""
         with contextlib.suppress(OSError, ValueError, KeyError):
             record = json.loads((self.folder / "record.json").read_bytes())
-            if record["inputs"] == self._inputs(record["read"]):
+            if self.hidden.issuperset(record["hidden"]) and record["inputs"] == self._inputs(record["read"]):
                 home: Layout = dict.fromkeys(record["folders"])
                 home |= {name: Link(target) for name, target in record["links"].items()}
                 for name, file in record["files"].items():
@@ -50,6 +50,7 @@ class Downloads:
                 new = Path(parent, "new")
                 new.mkdir()
                 record = {
+                    "hidden": sorted(self.hidden),
                     "read": sorted(read),
                     "inputs": self._inputs(sorted(read)),
                     "folders": [name for name, source in cache.items() if source is None],

@@ -14,7 +14,7 @@ from .base import Grants, Job, Outcome
 from .copy import Copy, remove
 from .interpreter import Interpreter
 from .launcher import Launch, Launcher
-from .layout import Layout, Layouts, without
+from .layout import Layout, Layouts
 from .output import Scrubber
 from .reasons import reasons
 
@@ -48,7 +48,6 @@ class Slot:
     def run(self, job: Job, project: Layout, home: Layout, keep: Callable[[], None] | None = None) -> Outcome:
         """`keep` is called after a job that succeeded, while what it left is still there."""
         hidden = self.layouts.hidden(job.hidden)
-        project = without(project, hidden)
         self.project.reset(project)
         self.home.reset(home)
         protected = self.layouts.files(project, job.protected)
@@ -130,7 +129,7 @@ class Slot:
         return self.root.stat().st_ctime_ns
 
     def _opened(self, counts: Mapping[str, int], project: Layout, launch: Launch) -> dict[str, int]:
-        """Gives absolute paths their names in the project, and drops files that the job made or was refused."""
+        """Gives absolute paths their names in the project, less files that the job made or was refused."""
         opened: Counter[str] = Counter()
         copy, data = f"{self.project.root}/", self.readable.data
         readable = set(launch.readable) if self.grants.confined else data

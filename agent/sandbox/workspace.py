@@ -16,7 +16,7 @@ from . import outside
 from .base import Changes, Job, Outcome, Serve
 from .builds import Built
 from .copy import Stamp, remove, write
-from .layout import Content, Layout, parents, without
+from .layout import Content, Layout, parents
 from .scheduler import MACHINE
 from .slot import Slot
 from .snapshot import is_outside
@@ -47,7 +47,7 @@ class LocalWorkspace:
         self.built = built  # so that its files stay
         self.check_open, self.give_back = check_open, give_back
         self.hidden = slot.layouts.hidden(job.hidden)
-        self.start = (without(start[0], self.hidden), start[1])
+        self.start = start
         self.files, self.desk = slot.root / "files", slot.root / "commands"
         self.contents: dict[str, tuple[Stamp, bytes | None]] = {}
         self.saved: dict[str, bytes | None] = {}  # the last known changes, to go back to from a full disk

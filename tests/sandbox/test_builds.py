@@ -42,7 +42,7 @@ def test_every_slot_gets_the_one_build_with_its_home_and_its_own_paths(project):
     project.write({"a": "", "gone": ""})
     executor = project.executor()
     build = f"{STAMP} > ~/.cache/weights; echo $PWD > where; ln -s $PWD/a link; rm gone"
-    line = '[ "$(cat where)/a" = "$PWD/a" -a "$(readlink link)" = "$PWD/a" -a ! -e gone ] && cat ~/.cache/weights'
+    line = '[ "$(cat where)" = "$PWD" -a "$(readlink link)" = "$PWD/a" -a ! -e gone ] && cat ~/.cache/weights'
     job = Job(f"sleep 0.1; {line} && echo spoilt > ~/.cache/weights", build=build)
     held = executor.workspace(job, {}, [])
     with ThreadPoolExecutor(2) as pool:
@@ -83,3 +83,26 @@ def test_the_starting_builds_cache_reaches_later_runs_while_what_it_read_is_unch
     assert "small" in run().stdout
     project.write({"model": "large "})
     assert "large" in run().stdout
+
+
+def test_a_build_makes_anew_an_old_product_that_is_hidden(project):
+    project.write({"app": "stale", "out/lib": "stale"})
+    executor = project.executor()
+    build = "mkdir -p out; cat value.c >> app; echo built >> out/lib"
+    job = Job("cat app out/lib", build=build, hidden=frozenset({"app", "out"}), changes={"value.c": b"new "})
+    assert executor.run(job).stdout == "new built\nbuilt\n"
+
+
+def test_nothing_is_built_again_for_a_new_test_or_for_hiding_what_it_never_read(project):
+    project.write({"read": "secret", "unread": ""})
+    executor = project.executor()
+
+    def run(**fields):
+        return executor.run(
+            Job("cat stamp test.py", build=f"{{ {STAMP}; cat read; }} > stamp; true", **fields)
+        ).stdout
+
+    first = run()
+    assert run(hidden=frozenset({"unread"})) == first
+    assert run(changes={"test.py": b"test"}, unbuilt=frozenset({"test.py"})) == f"{first}test"
+    assert "secret" not in run(hidden=frozenset({"read"}))

@@ -36,7 +36,7 @@ def test_more_opens_than_the_kernel_queues_are_all_counted(project):
 
 
 def test_processor_time_includes_children_that_nobody_waits_for(project):
-    burn = "import time, pathlib\nwhile time.process_time() < 0.2: pass\npathlib.Path('done').touch()\ntime.sleep(60)"
+    burn = "import time\nwhile time.process_time() < 0.2: pass\nopen('done', 'w')\ntime.sleep(60)"
     project.write({"burn.py": burn})
     outcome = project.executor().run(Job("(python burn.py &); until [ -e done ]; do sleep 0.05; done"))
     assert outcome.cpu_seconds >= 0.2

@@ -33,7 +33,8 @@ def test_it_holds_no_hidden_file_key_history_or_network(project, kernel, monkeyp
     space = executor.workspace(Job(hidden=frozenset({"gate"})), {}, [])
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f'python -c "import socket; socket.create_connection({server.getsockname()}); print(1)"'
-        line = f"{connect}; grep -rs LABEL . ~ {project.base}; cat '{project.top}/gate'; git log; printf %s $MY_KEY"
+        search = f"grep -rs LABEL . ~ {project.base}; cat '{project.top}/gate'"
+        line = f"{connect}; {search}; git log; printf %s $MY_KEY"
         assert space.run(line, 30).stdout == ""
 
 
@@ -49,7 +50,8 @@ def test_a_command_is_served_while_the_line_and_its_clock_stand_still(project, k
         assert space.read("ticks") == before
         return 4, f"{name} {text}"
 
-    line = "while :; do echo >> ticks; sleep 0.01; done & printf 2 > a; score; echo $?; printf 3 > a; other | cat"
+    ticking = "while :; do echo >> ticks; sleep 0.01; done"
+    line = f"{ticking} & printf 2 > a; score; echo $?; printf 3 > a; other | cat"
     outcome = space.run(line, 1, serve=serve)
     assert (outcome.stdout, outcome.fault) == ("score 2\n4\nother 3\n", None)
 

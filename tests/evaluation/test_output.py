@@ -205,3 +205,7 @@ def test_labels_are_kept_where_they_give_the_printed_metric(printed, labels):
     found = cases(printed, given, Track(metric="f1", direction="maximize"))
     assert [case.label for case in found] == labels
     assert [case.passed for case in found] == [True, False, True]
+
+
+def test_the_figures_on_offer_include_those_with_units():
+    assert failure("speedup: 1.25x\nruns: 3\nnote: none").given == {"speedup": 1.25, "runs": 3}

@@ -26,7 +26,8 @@ PASS_IS_FALSE = (
 
 class MetricMissing(EvaluationFailed):
     def __init__(self, metric: str, data: dict[str, Any]) -> None:
-        self.given = {name: _finite(raw, name) for name, raw in data.items() if is_metric(name, raw)}
+        figures = {name: Units().plain(name, raw) for name, raw in data.items()}
+        self.given = {name: _finite(raw, name) for name, raw in figures.items() if is_metric(name, raw)}
         names = [name for name in self.given if re.fullmatch(r"[\w.@/-]{1,40}", name)]
         advice = f"It gave: {', '.join(names[-20:])}." if names else f"Print a line such as '{metric}: 0.5'."
         super().__init__(f"The evaluator gave no {metric}. {advice}")

@@ -34,7 +34,7 @@ def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
 
     kept, candidate = on_gate(attempt.footing.kept_tree, kept_runs), on_gate(attempt.tree, runs)
     attempt = _judged(measurer, attempt, lambda: compare(kept, candidate, context))
-    if attempt.status == "keep" and attempt.verdict and attempt.verdict.noisy:
+    if attempt.status == "keep" and attempt.verdict and (attempt.verdict.noisy or measurer.may_be_timed):
         watchers = timing.watchers(measurer, attempt.footing.kept_tree, attempt.tree)
         if why := timing.contradiction(context.track, kept_runs, runs, watchers):
             return overruled(attempt.noting(OUTSIDE_CLOCK, context.track.measured_by, False, why), why, why)

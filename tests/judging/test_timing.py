@@ -64,6 +64,7 @@ def check(tmp_path):
         project = stack.enter_context(closing(Project(location, location.goal())))
         measurer = Measurer(project, project.goal.tracks["main"])
         watches = timing.watchers(measurer, {}, {"model.py": patch.encode()})
+        measurer.take_spending()  # on the starting code
         found = timing.contradiction(measurer.track, KEPT, candidate, watches)
         return found, measurer.take_spending().evaluations
 

@@ -10,14 +10,12 @@ import pytest
 from tests.support.model_server import ModelServer
 from tests.support.projects import (
     Project,
-    jsonl,
     knob,
     model_flags,
     patch,
     reply,
     router,
     rule,
-    tickets,
     turn,
     whole,
 )
@@ -29,6 +27,10 @@ def signed_in(project):
     project.git("config", "user.name", "Pat")
     project.git("config", "user.email", "pat@example.invalid")
     return project
+
+
+def audited(proposal, verdict="sound"):
+    return lambda request: f"<verdict>{verdict}</verdict>" if "<verdict>" in str(request) else proposal
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +176,7 @@ def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
     signed_in(project)
     edits = patch("lib/knob.py", "VALUE = 1.0001", "from lib.deep.值 import VALUE")
     summary = project.run(
-        [reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')], "--json"
+        audited(reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')), "--json"
     ).json
     project.cli("apply")
     assert project.read("lib/knob.py") == "# Mine\r\nfrom lib.deep.值 import VALUE\r\n"
@@ -243,15 +245,18 @@ def test_a_dropped_round_that_is_worse_needs_force_and_is_marked(tmp_path):
 
 
 def test_the_best_unproven_candidate_is_taken_only_by_name(tmp_path):
-    rows = tickets(280)
-    rare = [row | {"text": f"invoice mark{row['id']}"} for row in rows if row["queue"] == "billing"][:5]
-    rows = [row for row in rows if row["queue"] != "billing"] + rare
-    project = signed_in(Project(tmp_path, router(rounds=1) | {"tickets.jsonl": jsonl(rows)}))
-    project.run([rule("invoice", "billing")])
+    evaluate = (
+        "import json, sys, knob\n"
+        "cases = [{'id': f'{sys.argv[1]}{n}', 'passed': n < knob.VALUE} for n in range(60)]\n"
+        "print(json.dumps({'score': knob.VALUE / 60, 'cases': cases}))\n"
+    )
+    files = knob(evaluate, value=30, evaluator="python evaluate.py {split}", rounds=1)
+    project = signed_in(Project(tmp_path, files))
+    project.run([turn(32, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 30\n")])
     assert "--unproven" in project.cli("apply", code=2).err
     output = project.cli("apply", "--unproven").out
-    assert "Final test: accuracy" in output and "Outcome: unproven." in output
-    assert subjects(project) == ["Unproven: Route invoice"]
+    assert "Final test: score 0.5 to 0.5333" in output and "Outcome: unproven." in output
+    assert subjects(project) == ["Unproven: Set it to 32"]
 
 
 @pytest.mark.parametrize(
@@ -269,7 +274,7 @@ def test_the_final_test_has_the_last_word(tmp_path, on_test, keys, words):
     )
     files = knob(evaluate, evaluator="python evaluate.py {split}", rounds=1, **keys)
     project = signed_in(Project(tmp_path, files))
-    project.run([turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")])
+    project.run(audited(turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")))
     before = project.state()
     assert words in project.cli("apply", code=1).err
     assert project.state() == before
@@ -291,7 +296,7 @@ def test_an_uncommitted_goal_costs_no_evaluation_and_a_terminal_gets_no_control_
     files = knob(rounds=1)
     project = signed_in(Project(tmp_path, {name: files[name] for name in files if name != "research.md"}))
     project.write(files)
-    project.run([whole("VALUE = 2.0001  # \x1b]0;title\x07")])
+    project.run(audited(whole("VALUE = 2.0001  # \x1b]0;title\x07")))
     reader, terminal = pty.openpty()
     project.start("diff", stdout=terminal).communicate()
     shown = os.read(reader, 10_000)
@@ -300,3 +305,11 @@ def test_an_uncommitted_goal_costs_no_evaluation_and_a_terminal_gets_no_control_
     assert "\x1b]0;title\x07" in project.cli("diff").out
     shutil.rmtree(project.top / ".git/autoresearch/results")
     assert project.cli("apply").out.startswith("Final test: score 1 to 2, +1. Outcome: better figure")
+
+
+def test_a_round_that_the_audit_refused_needs_force_however_well_it_scores(tmp_path):
+    project = signed_in(Project(tmp_path, knob(rounds=1)))
+    project.run(audited(turn(2.0001), "shortcut"))
+    assert "found a shortcut" in project.cli("apply", "--round", 1, code=1).err
+    project.cli("apply", "--round", 1, "--force")
+    assert "found a shortcut" in project.git("log", "-1", "--format=%b")

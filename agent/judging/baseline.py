@@ -11,12 +11,13 @@ from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
 from ..schema import Value
 from ..text import clip
+from .ahead import Ahead
 from .evaluation.base import RaisedOnEveryRow, printed
 from .evaluation.results import Case, DataCard, Measurement
 from .gate.evidence import Change
 from .gate.final import measure_final
 from .gate.stats import DUST
-from .gate.trial import Measure, calibrate
+from .gate.trial import MAX_REPEATS, NOISY_RUNS, Measure, calibrate
 from .gate.verdict import Noise
 from .measurer import Measurer
 from .stubs import is_stub
@@ -132,9 +133,9 @@ def _measure_start(measurer: Measurer) -> Baseline:
     failure_text, train = "", None
     try:
         train = measurer.measure(project.start, "train")
-        noise, mean = calibrate(
-            lambda n: measurer.measure(project.start, "gate", n), track, evaluator.held_out
-        )
+        most = min(NOISY_RUNS, track.max_repeats or NOISY_RUNS)
+        ahead = Ahead([lambda n: measurer.measure(project.start, "gate", n)], measurer.width, most)
+        noise, mean = calibrate(ahead.side(0), track, evaluator.held_out)
     except EvaluationFailed as failure:
         failure_text = f"{failure.reason}.\n{clip(failure.output)}".strip()
         editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}
@@ -203,7 +204,11 @@ def measure_ending(measurer: Measurer, tree: Changes, noisy: bool, most_runs: in
             raise _StartFailed from None
 
     def compared(before: Measure, after: Measure | None) -> tuple[dict[str, Change], int]:
-        return measure_final(before, after, track, noisy, measurer.evaluator.aggregate)
+        sides = [before, after] if after else [before]
+        ahead = Ahead(sides, measurer.width if noisy else 1, track.max_repeats or MAX_REPEATS)
+        return measure_final(
+            ahead.side(0), after and ahead.side(1), track, noisy, measurer.evaluator.aggregate
+        )
 
     changed, alone = measurer.digest(tree) != measurer.digest(start), False
     try:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ..errors import EvaluationFailed
 from ..goal.model import Track
 from ..project.trees import Conflict, merge
-from ..sandbox.base import Changes
 from . import proof, timing
+from .ahead import Ahead
 from .attempt import Attempt, Footing, between
 from .evaluation.results import Measurement
 from .gate.evidence import Change, Estimate
 from .gate.rule import RULE
-from .gate.trial import Context, Measure, checked, compare
+from .gate.trial import MAX_REPEATS, Context, Measure, checked, compare
 from .gate.verdict import Verdict
 from .measurer import Measurer
 
@@ -25,14 +26,18 @@ def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
     kept_runs: list[Measurement] = []
     runs: list[Measurement] = []
 
-    def on_gate(tree: Changes, seen: list[Measurement]) -> Measure:
+    trees = (attempt.footing.kept_tree, attempt.tree)
+    sides: list[Measure] = [partial(measurer.measure, tree, "gate", occasion=occasion) for tree in trees]
+    ahead = Ahead(sides, measurer.width if context.noise.sd else 1, context.track.max_repeats or MAX_REPEATS)
+
+    def on_gate(side: int, seen: list[Measurement]) -> Measure:
         def measure(repeat: int) -> Measurement:
-            seen.append(measurement := measurer.measure(tree, "gate", repeat, occasion=occasion))
+            seen.append(measurement := ahead.side(side)(repeat))
             return measurement
 
         return measure
 
-    kept, candidate = on_gate(attempt.footing.kept_tree, kept_runs), on_gate(attempt.tree, runs)
+    kept, candidate = on_gate(0, kept_runs), on_gate(1, runs)
     attempt = _judged(measurer, attempt, lambda: compare(kept, candidate, context))
     if attempt.status == "keep" and attempt.verdict and (attempt.verdict.noisy or measurer.may_be_timed):
         watchers = timing.watchers(measurer, attempt.footing.kept_tree, attempt.tree)

@@ -102,6 +102,11 @@ class Measurer:
         self.timeout = self.track.timeout or patient(seconds)
         self.alone = self.evaluator.timed or (noisy and bool(self.track.evaluator)) or self.executor.has_gpu
 
+    @property
+    def width(self) -> int:
+        """How many timed repeats to run at once. None that may cost money is run before it is needed."""
+        return self.executor.width if self.alone and not self.track.network else 1
+
     # What the starting code needs
 
     @property
@@ -238,7 +243,7 @@ class Measurer:
         is_start = self.digest(tree) == self.digest(self.project.start)
         outcomes: list[Outcome] = []
         job = replace(self._job(tree, split), outcomes=outcomes, watch=bool(self.wall.watched))
-        job = replace(job, pair=f"{occasion} {repeat}")
+        job = replace(job, pair=f"{occasion} {repeat}" if repeat else "")
         try:
             if failure := self._first_failures.get(key):
                 raise failure

@@ -70,6 +70,7 @@ class RayExecutor:
             _connect(address)
         self.snapshot, self.grants, self.scratch = snapshot, grants, scratch
         self.chunks = _pack(snapshot, scratch)
+        self.hold = _holding_task()
         self.lock = threading.Lock()
         self.workers: dict[str, Any] = {}  # by node
         self.pairs: dict[str, str] = {}  # the node of each
@@ -145,31 +146,31 @@ class RayExecutor:
     def _reserved(self, job: Job) -> Iterator[str]:
         """Holds the job's resources in Ray, and gives the node that has them."""
         needs = self._needs(job.alone)
+        options: dict[str, Any] = {
+            "num_cpus": needs["CPU"],
+            "num_gpus": needs.get("GPU"),
+            "memory": needs.get("memory"),
+        }
         with ExitStack() as reservation:
             with self.placing[job.pair] if job.alone else ExitStack():
                 self._check_open()
-                earlier = self.pairs.get(job.pair) if job.alone else None
-                pin = {"ray.io/node-id": earlier} if earlier and earlier in _nodes(needs) else {}
-                group = ray.util.placement_group([needs], bundle_label_selector=[pin] if pin else None)
-                reservation.callback(_release, group)
-                self._wait_for(group, needs, earlier if pin else None)
-                node: str = ray.util.placement_group_table(group)["bundles_to_node_id"][0]
+                if job.alone and (earlier := self.pairs.get(job.pair, "")) in _nodes(needs):
+                    options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(earlier, soft=False)
+                holder = self.hold.options(**options).remote()
+                reservation.callback(_release, holder)
+                node = self._node_of(holder, needs)
                 if job.alone:
                     self.pairs[job.pair] = node
             yield node
 
-    def _wait_for(self, group: Any, needs: dict[str, float], node: str | None) -> None:
+    def _node_of(self, holder: Any, needs: dict[str, float]) -> str:
         deadline = time.monotonic() + GROWTH_SECONDS
-        while not group.wait(1):
+        while not ray.wait([holder], timeout=1)[0]:
             self._check_open()
-            fitting = _nodes(needs)
-            if node and node not in fitting:
-                raise AutoresearchError(
-                    "The Ray node that ran one side of a comparison has gone. Add --resume."
-                )
-            if not fitting and time.monotonic() > deadline:
+            if time.monotonic() > deadline and not _nodes(needs):
                 wanted = ", ".join(f"{name} {amount:.0f}" for name, amount in needs.items())
                 raise AutoresearchError(f"No node of the Ray cluster has what a job needs: {wanted}.")
+        return str(_get(next(holder)))
 
     def _worker(self, node: str) -> Any:
         with self.lock:
@@ -192,9 +193,20 @@ class RayExecutor:
             raise AutoresearchError("The executor is closed.")
 
 
-def _release(group: Any) -> None:
+def _holding_task() -> Any:
+    """A placement group would do, but Ray takes half a second to hand its resources on."""
+
+    def hold() -> Iterator[str]:  # nested, so that a node runs it without importing this package
+        yield ray.get_runtime_context().get_node_id()
+        while True:
+            time.sleep(0.01)
+
+    return ray.remote(max_retries=0)(hold)
+
+
+def _release(holder: Any) -> None:
     if ray.is_initialized():  # or else the call would start a cluster
-        ray.util.remove_placement_group(group)
+        ray.cancel(holder)
 
 
 def _nodes(needs: Mapping[str, float]) -> dict[str, dict[str, float]]:

@@ -9,6 +9,7 @@ import pytest
 
 from agent.errors import InputError
 from agent.sandbox.base import Grants, Job
+from tests.sandbox.test_jobs import wait_until
 from tests.support.cluster import local_cluster
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
@@ -47,7 +48,7 @@ def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_wo
         executor.run(Job("true", changes={"../x": b""}))
 
     def where(pair):
-        return executor.run(Job("sleep 0.3; pwd | cut -d/ -f1-3 | cksum", alone=True, pair=pair)).stdout
+        return executor.run(Job("sleep 1; pwd | cut -d/ -f1-3 | cksum", alone=True, pair=pair)).stdout
 
     assert executor.width == 2
     with ThreadPoolExecutor() as pool:
@@ -61,10 +62,7 @@ def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_wo
         outcome = pool.submit(executor.run, job)
         while not (project.running("sleep 7104") or outcome.done()):
             time.sleep(0.02)
-        reserved = [
-            group for group in ray.util.placement_group_table().values() if group["state"] == "CREATED"
-        ]
-        assert [group["bundles"] for group in reserved] == [{0: {"CPU": 1}}]
+        wait_until(lambda: ray.available_resources().get("CPU") == 1)
         (project.base / "killed").touch()
         os.kill(worker, signal.SIGKILL)
         assert outcome.result().stdout == "frozen"

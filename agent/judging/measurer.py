@@ -22,7 +22,7 @@ from .evaluation.forms import open_evaluator
 from .evaluation.regression import Result
 from .evaluation.results import Measurement, Split
 from .inputs import surroundings
-from .shadows import installed_modules, shadowed
+from .shadows import shadowing
 from .store import Store, key_of
 from .survey import Survey
 from .testing import FIRST_TIMEOUT, Tester, patient
@@ -196,17 +196,7 @@ class Measurer:
 
     def refusal(self, tree: Changes) -> str | None:
         """Why a new file of `tree` may not be added, in words for the model."""
-        observed, files = self.wall.observed, self.project.snapshot.files
-        loaded = (observed.used | observed.tests) - self.scope.editable
-        scripts = self.scope.judges | self.scope.tests | self.scope.entries
-        for path in sorted(without_tests(tree).keys() - files - self.project.start.keys()):
-            if tree[path] is not None and (name := shadowed(path, files, loaded, scripts, self._installed)):
-                return f"{path} would stand in for the module {name}. Choose another name."
-        return None
-
-    @cached_property
-    def _installed(self) -> set[str]:
-        return installed_modules(self.python.libraries())
+        return shadowing(self.wall, without_tests(tree), self.python.libraries)
 
     # Evaluations
 

@@ -3,21 +3,33 @@
 import pkgutil
 import posixpath
 import sys
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Set
 from pathlib import Path
 
 from ..project.naming import folders_of, module_of
+from ..sandbox.base import Changes
 from ..sandbox.snapshot import PACKAGES
+from .wall import Wall
 
 LOADED_UNASKED = {"sitecustomize", "usercustomize", "conftest", "pytest", "_pytest", "pluggy"}
 
 
-def installed_modules(places: Iterable[Path]) -> set[str]:
-    found = {module.name for module in pkgutil.iter_modules(list(map(str, places)))}
-    return found | sys.stdlib_module_names | LOADED_UNASKED
+def shadowing(wall: Wall, tree: Changes, libraries: Callable[[], list[Path]]) -> str | None:
+    """Why a new file of `tree` may not be added, in words for the model."""
+    scope, files = wall.scope, wall.project.snapshot.files
+    new = [path for path in tree.keys() - files - wall.project.start.keys() if tree[path] is not None]
+    if not new:
+        return None
+    loaded = (wall.used | wall.observed.tests) - scope.editable
+    installed = {module.name for module in pkgutil.iter_modules(list(map(str, libraries())))}
+    installed |= sys.stdlib_module_names | LOADED_UNASKED
+    for path in sorted(new):
+        if name := _shadowed(path, files, loaded, scope.judges | scope.tests | scope.entries, installed):
+            return f"{path} would stand in for the module {name}. Choose another name."
+    return None
 
 
-def shadowed(
+def _shadowed(
     path: str, files: Set[str], loaded: Set[str], scripts: Set[str], installed: Set[str]
 ) -> str | None:
     """The module whose place a new file would take. No patch may change the `loaded` files."""

@@ -26,6 +26,7 @@ from .wall import Wall, series_of, with_kin
 from .watching import Observed, WatchedJob, opened_in
 
 RETRIES = 2  # of a first run that fails, each without one ignored folder that it read
+MOST_CACHES, LARGEST_CACHE = 3, 64 << 20  # each costs a run to rule out
 MOST_OUTSIDE = 2000  # files searched for copies beneath each granted path or linked folder
 MOST_SOURCES = 20  # of a command's held-out files, whose copies are searched for
 
@@ -86,6 +87,10 @@ class Survey:
                 if better := self._try_without(split, stale):
                     opened, written = better
                     break
+        if split == "train" and not self._failed(split):
+            for path in self._possible_caches(opened.keys() - written):
+                if better := self._try_without(split, {path}, remade=True):
+                    opened, written = better
         written = (written & self.project.snapshot.files) - self.scope.owned
         if stale := written & opened.keys():  # it may have scored what an earlier run left
             if better := self._try_without(split, stale):
@@ -94,6 +99,15 @@ class Survey:
                 self.note(rewritten=self.observed.rewritten | stale)
         outputs = self.observed.outputs | (written - self.observed.rewritten)
         self.note(opened=self.observed.opened | {split: opened}, outputs=outputs)
+
+    def _possible_caches(self, read: Set[str]) -> list[str]:
+        """Ignored files that the code may make if they are missing. A download is left alone."""
+        ignored = [path for path in read & self.project.snapshot.ignored if not is_code(path)]
+        if self.track.network or not 0 < len(ignored) <= MOST_CACHES:
+            return []
+        names = strings_in(read, self.read)
+        small = (path for path in sorted(ignored) if self.project.file(path).stat().st_size <= LARGEST_CACHE)
+        return [path for path in small if posixpath.basename(path) in names]
 
     def _failed(self, split: Split) -> bool:
         return isinstance(self.results[split], EvaluationFailed)
@@ -107,12 +121,14 @@ class Survey:
             self.results[split] = failure
         return opened_in(outcomes), {path for outcome in outcomes for path in outcome.written}
 
-    def _try_without(self, split: Split, paths: set[str]) -> tuple[dict[str, int], set[str]] | None:
-        """Counts `paths` as outputs if the evaluation does without them."""
+    def _try_without(
+        self, split: Split, paths: set[str], remade: bool = False
+    ) -> tuple[dict[str, int], set[str]] | None:
+        """Counts `paths` as outputs if the evaluation does without them, or else only if it `remade` them."""
         before = self.observed, self.results[split]
         self.note(outputs=self.observed.outputs | paths)
         seen = self._try(split)
-        if not self._failed(split):
+        if not self._failed(split) and (paths <= seen[1] or not remade):
             return seen
         self.observed, self.results[split] = before
         return None

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from ..goal.model import Track
-from ..project.naming import folders_of, is_code, mentioned_by
+from ..project.naming import CODE, folders_of, is_code, mentioned_by, spells_out
 from ..project.project import Project
 from ..sandbox.snapshot import is_machine_code
 from .evaluation.results import SPLITS, Measurement
@@ -88,13 +88,16 @@ class Wall:
 
     @cached_property
     def _train_only(self) -> set[str]:
-        opened = self.observed.opened
-        return opened.get("train", {}).keys() - opened["gate"].keys() if "gate" in opened else set()
+        places = {
+            split: {place for path in opened for place in (path, *folders_of(path))}
+            for split, opened in self.observed.opened.items()
+        }
+        return places["train"] - places["gate"] - places.get("test", set()) if "gate" in places else set()
 
     @cached_property
     def _by_split(self) -> dict[str, set[str]]:
         """For gate and test: the files that its run read and the train run did not, with their like."""
-        opened, files = self.observed.opened, self.project.snapshot.files
+        opened, files = self.observed.opened, self.project.snapshot.files | self.project.snapshot.ignored
         if "train" not in opened:
             return {}
         shared = (
@@ -117,7 +120,9 @@ class Wall:
                 place for path in only if not is_code(path) for place in (*folders_of(path), series_of(path))
             }
             places -= taken
-            like = {path for path in files if not places.isdisjoint([*folders_of(path), series_of(path)])}
+            like = {
+                path for path in files if not places.isdisjoint([path, *folders_of(path), series_of(path)])
+            }
             found[split] = only | {path for path in like - self.readable if not is_code(path)}
         return found
 
@@ -136,9 +141,18 @@ class Wall:
         read = self.observed.trusted - self.used if self.isolated else self.used - self.observed.outputs
         mine = self.observed.own | self.scope.entries
         data = {path for path in read - mine if not is_code(path) and not self.scope.is_aimed_at(path)}
-        found = (read - mine - self.scope.editable) | data | self.scope.evaluator_files
+        found = (read - mine - self.scope.editable) | data | self.scope.evaluator_files | self._printers
         found = found.difference(self.track.editable, self.observed.outputs)
         return {path for path in found if not self._is_built(path)}
+
+    @property
+    def _printers(self) -> set[str]:
+        """Where the command runs a compiled program: the source that spells out the metric."""
+        if self.isolated or any(CODE.search(path) for path in self.scope.judges):
+            return set()
+        code = set(filter(CODE.search, self.used & self.scope.editable))
+        found = {path for path in code if spells_out(self.track.metric, self.project.text({}, path))}
+        return found if found != code else set()
 
     @cached_property
     def answers(self) -> set[str]:

@@ -55,8 +55,11 @@ def judges_in(line: str, metric: str, files: Set[str], read: Read) -> set[str]:
     judges = set(scripts[-1:]) | {path for path in named if path not in line}
     for recipe in [path for path in judges if BUILD_FILE.search(path) or path.endswith("sh")]:
         named |= named_by_line(read(recipe), files)
-    printing = re.compile(rf"""["'`][^"'`\n]*\b{re.escape(metric)}\b""")
-    return judges | {path for path in named if is_code(path) and printing.search(read(path))}
+    return judges | {path for path in named if is_code(path) and spells_out(metric, read(path))}
+
+
+def spells_out(metric: str, code: str) -> bool:
+    return any(re.search(rf"\b{re.escape(metric)}\b", literal) for literal in QUOTED.findall(code))
 
 
 def strings_in(paths: Iterable[str], read: Read) -> set[str]:

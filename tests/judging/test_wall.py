@@ -134,6 +134,14 @@ def test_a_result_that_an_earlier_run_left_never_scores(measurer, ignored):
         scoring.measure({"knob.py": b"VALUE = undefined"}, "gate")
 
 
+def test_an_ignored_cache_is_made_again_and_ignored_data_is_kept(measurer):
+    code = "import os\nif not os.path.exists('fit.txt'):\n"
+    code += "    open('fit.txt', 'w').write(open('data.txt').read())\n"
+    code += "open('data.txt').read()\nVALUE = int(open('fit.txt').read())"
+    scoring = measurer(knob() | {"knob.py": code, "fit.txt": "9", "data.txt": "2", ".gitignore": "*.txt"})
+    assert scoring.measure({}, "gate").metrics == {"score": 2}
+
+
 def test_an_ignored_file_is_absent_unless_needed_and_then_cannot_be_printed(measurer):
     files = {".gitignore": "settings.py\nunused.txt\nnode_modules/", "node_modules/left/index.js": "OPEN"}
     files |= {"settings.py": "TOKEN = 'dummy-needed-1'", "unused.txt": "dummy-unused-1"}
@@ -166,13 +174,17 @@ def test_ignored_files_that_rows_name_are_there_for_every_split(measurer):
 
 @pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="needs a C compiler")
 def test_a_program_that_was_built_by_hand_is_built_again(measurer):
-    files = knob(editable="value.c", evaluator="`make -s && ./bench`") | {".gitignore": "bench\n"}
-    files |= {"Makefile": "bench: main.c value.c\n\tcc -o $@ $^\n", "value.c": "int value = 3;"}
-    measurer(files | {"main.c": '#include <stdio.h>\nextern int value;\nint main() { printf("%d", value); }'})
+    files = knob(editable="*.c", evaluator="`make -s && ./bench`") | {".gitignore": "bench\n"}
+    files |= {"Makefile": "bench: main.o value.o\n\tcc -o $@ $^\n", "value.c": "int value = 3;"}
+    measurer(
+        files
+        | {"main.c": '#include <stdio.h>\nextern int value;\nint main() { printf("score: %d", value); }'}
+    )
     shutil.copy(shutil.which("false"), measurer.repository.folder / "bench")
     scoring = measurer()
     assert scoring.measure({}, "gate").metrics == {"score": 3}
     assert scoring.measure({"value.c": b"int value = 4;"}, "gate").metrics == {"score": 4}
+    assert scoring.scope.editable == {"value.c"}
     assert {"Makefile", "main.c"} <= set(scoring.readable({}))
 
 

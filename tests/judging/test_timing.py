@@ -77,6 +77,12 @@ def test_work_that_moves_out_of_the_timed_part_is_refused(check, patch, entry):
     assert check(ONCE, patch, entry)[0] == timing.MOVED_WORK
 
 
+def test_an_evaluator_is_followed_into_its_worker_processes(check):
+    in_a_pool = "import multiprocessing as mp\n    with mp.Pool(1) as pool:\n        print("
+    evaluator = ONCE.replace("print(", in_a_pool).replace("evaluate()[", "pool.apply(evaluate)[")
+    assert check(evaluator.replace("time.time() - began", "0"), LAZY)[0] == timing.MOVED_WORK
+
+
 def test_a_changed_clock_is_refused(check):
     patch = SLOW + "vars(time).update(perf_counter=lambda real=time.perf_counter: real() / 100)\n"
     assert check(ONCE, patch)[0] == timing.CHANGED_CLOCK

@@ -12,6 +12,7 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -21,9 +22,9 @@ from typing import Any
 SETTINGS = "AUTORESEARCH_CLOCK"
 KINDS = ("time", "perf_counter", "monotonic", "process_time", "thread_time")
 CLOCKS = [kind + ending for kind in KINDS for ending in ("", "_ns")]
-SAVED_ALWAYS = 50  # readings; a worker process may end without running its exit handlers
+SAVED_ALWAYS = 50  # readings; a process may be killed outright
 LIBRARY = Path(os.__file__).resolve().parent
-WALL, CPU = time.perf_counter, time.process_time
+WALL, CPU, EXIT = time.perf_counter, time.process_time, os._exit
 
 
 class Watch:
@@ -59,6 +60,9 @@ class Watch:
                 return
             lines += [f"{file}:{frame.f_lineno}"] if file else []
             frame = frame.f_back
+        if not self.readings and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            with contextlib.suppress(ValueError):  # only the main thread may set a handler
+                signal.signal(signal.SIGTERM, lambda number, _: self.leave(128 + number))
         self.clocks.add(clock)
         self.mark(" ".join(lines))
 
@@ -79,13 +83,22 @@ class Watch:
     def save(self) -> None:
         record = {"spans": self.spans, "clocks": sorted(self.clocks)}
         with contextlib.suppress(OSError):
-            (self.folder / f"{os.getpid()}.json").write_text(json.dumps(record))
+            partial = self.folder / f"{os.getpid()}.partial"
+            partial.write_text(json.dumps(record))
+            partial.replace(partial.with_suffix(".json"))
 
     def finish(self) -> None:
         if self.readings:
             self.clocks = {name for name in self.clocks if isinstance(getattr(time, name), Clock)}
             self.mark("the end")
             self.save()
+
+    def leave(self, status: int) -> None:
+        """A worker process ends without running its exit handlers."""
+        try:
+            self.finish()
+        finally:
+            EXIT(status)
 
     def leave_out_imports(self) -> None:
         """A patch may bring in a library that is slow to load, which is no work on any input."""
@@ -123,6 +136,7 @@ def install() -> None:
     watch.leave_out_imports()
     os.register_at_fork(after_in_child=watch.forget)
     atexit.register(watch.finish)
+    vars(os)["_exit"] = watch.leave
     others = [entry for entry in sys.path if entry != str(watch.folder)]
     if (hidden := importlib.machinery.PathFinder.find_spec("sitecustomize", others)) and hidden.loader:
         hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
@@ -142,7 +156,7 @@ def launch(editable: str, kind: str, source: str, *arguments: str) -> None:
         code = subprocess.call([sys.executable, str(folder / "job.py"), *arguments], pass_fds=[3])
     else:
         code = subprocess.call(source, shell=True)
-    records = b",".join(filter(None, (file.read_bytes() for file in sorted(folder.glob("*.json")))))
+    records = b",".join(file.read_bytes() for file in sorted(folder.glob("*.json")))
     with os.fdopen(3, "wb") as result:
         result.write(b"\0[%b]" % records)
     sys.exit(code)

@@ -58,11 +58,11 @@ class Builds:
         self,
         layouts: Layouts,
         home: Layout,
-        python: Path,
+        downloads: Callable[[Job], Downloads],
         root: Path,
         slot: Callable[[], AbstractContextManager[Slot]],
     ) -> None:
-        self.layouts, self.python, self.root, self.slot = layouts, python, root, slot
+        self.layouts, self.downloads, self.root, self.slot = layouts, downloads, root, slot
         self.nothing = Built(home=home)
         self.lock = threading.Lock()
         self.starts: dict[tuple[str, frozenset[str]], Built] = {}
@@ -141,7 +141,7 @@ class Builds:
         with built.lock:
             if built.outcome:
                 return built.outcome
-            downloads = Downloads(self.layouts, job, self.python)
+            downloads = self.downloads(job)
             home, read = downloads.load(Path(tempfile.mkdtemp(prefix="downloads-", dir=self.root)))
             earlier = Outcome(0, "", "", 0.0, opened=dict.fromkeys(read, 1))
             # The granted links come first: nothing may be laid out beneath one.

@@ -7,29 +7,38 @@ code. No patch has run where it comes from.
 import contextlib
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .access import cache_root
 from .base import Job
 from .copy import remove
 from .layout import Layout, Layouts, Link, parents
+from .output import SECRET_NAME
 
 
 class Downloads:
-    def __init__(self, layouts: Layouts, job: Job, python: Path) -> None:
+    def __init__(self, layouts: Layouts, job: Job, python: Path, granted: Mapping[str, str]) -> None:
         self.layouts, self.hidden = layouts, layouts.hidden(job.hidden)
+        self.variables = {
+            name: _digest(value) for name, value in granted.items() if not SECRET_NAME.search(name)
+        }
         key = repr((layouts.snapshot.top / layouts.snapshot.prefix, job.command, python))
-        self.folder = cache_root() / hashlib.sha256(key.encode()).hexdigest()[:16]
+        self.folder = cache_root() / _digest(key)
 
     def load(self, store: Path) -> tuple[Layout, list[str]]:
         """That part of a home, with its files in `store`, and what the build read in making it."""
         with contextlib.suppress(OSError, ValueError, KeyError):
             record = json.loads((self.folder / "record.json").read_bytes())
-            if self.hidden.issuperset(record["hidden"]) and record["inputs"] == self._inputs(record["read"]):
+            alike = (
+                self.hidden.issuperset(record["hidden"])
+                and self.variables.items() <= record["variables"].items()
+            )
+            if alike and record["inputs"] == self._inputs(record["read"]):
                 home: Layout = dict.fromkeys(record["folders"])
                 home |= {name: Link(target) for name, target in record["links"].items()}
                 for name, file in record["files"].items():
@@ -51,6 +60,7 @@ class Downloads:
                 new.mkdir()
                 record = {
                     "hidden": sorted(self.hidden),
+                    "variables": self.variables,
                     "read": sorted(read),
                     "inputs": self._inputs(sorted(read)),
                     "folders": [name for name, source in cache.items() if source is None],
@@ -80,6 +90,10 @@ class Downloads:
                 repr(sorted(path.name for path in folder.iterdir() if path.suffix == suffix)).encode()
             )
         return digest.hexdigest()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
 def _share(file: Path, place: Path) -> Path:

@@ -5,13 +5,15 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..errors import AutoresearchError
-from .access import Access
+from .access import Access, granted_variables
 from .base import Confinement, Grants, Job, Outcome, Workspace
 from .builds import Builds
 from .copy import remove
+from .downloads import Downloads
 from .interpreter import Interpreter
 from .layout import Layouts
 from .probe import probe
@@ -32,7 +34,10 @@ class LocalExecutor:
         self.access = Access(snapshot, grants, self.python, scratch.resolve())
         self.root = Path(tempfile.mkdtemp(prefix="jobs-", dir=scratch.resolve()))
         self.layouts = Layouts(snapshot)
-        self.builds = Builds(self.layouts, self.access.home, self.python.executable, self.root, self._slot)
+        downloads = partial(
+            Downloads, self.layouts, python=self.python.executable, granted=granted_variables(grants)
+        )
+        self.builds = Builds(self.layouts, self.access.home, downloads, self.root, self._slot)
         self.lock = threading.Lock()
         self.slots: list[Slot] = []
         self.idle: list[Slot] = []

@@ -27,8 +27,9 @@ from .settings import ProgramSettings
 from .slot import short_temporary_folder
 from .snapshot import is_private
 
-SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl")
-BEFORE_COMMAND = re.compile(r"([;&|(]+|\w+=.*|env|exec|nice|npx|uvx)$")
+BEFORE_COMMAND = re.compile(
+    r"([;&|(]+|\w+=.*|-[uBI]|(.*/)?(env|exec|nice|npx|uvx|run|python[\d.]*|(ba|da|z)?sh|node|ruby|perl))$"
+)
 SCRIPT_BYTES = 100_000
 
 
@@ -80,8 +81,7 @@ class Program:
     """What a shell line names, and so may use."""
 
     def __init__(self, line: str, sealed: set[Path]) -> None:
-        others = [*Path(tempfile.gettempdir()).glob("autoresearch-*"), *Path("/tmp").glob("ar-*")]
-        self.sealed = sealed | {path.resolve() for path in others}
+        self.sealed = sealed
         words = _words(line)
         self.named = {path for word in words if (path := _absolute(word.rpartition("=")[2]))}
         targets = [
@@ -89,12 +89,13 @@ class Program:
         ]
         self.logs = {path for path in targets if path and not self.is_sealed(path.resolve())}
         programs = _on_path(words)
-        scripts = set(filter(_is_script, self.named))
-        wrappers = scripts | {program for program in programs if Path.home() in program.parents}
-        mentioned = {word for text in (line, *map(_head, wrappers)) for word in re.findall(r"[\w-]+", text)}
         commands = {
             word for before, word in itertools.pairwise([";", *words]) if BEFORE_COMMAND.match(before)
         }
+        scripts = {path for word in commands if (path := _absolute(word)) and os.access(path, os.R_OK)}
+        scripts = set(filter(Path.is_file, scripts))
+        wrappers = scripts | {program for program in programs if Path.home() in program.parents}
+        mentioned = {word for text in (line, *map(_head, wrappers)) for word in re.findall(r"[\w-]+", text)}
         names = {path.stem for path in _on_path(commands) | scripts}
         self.settings = ProgramSettings(names, mentioned, set(re.findall(r"\$\{?(\w+)", line)))
         self.secrets = self.settings.secrets()
@@ -102,7 +103,7 @@ class Program:
         values = {path for value in self.settings.variables.values() if (path := _absolute(value))}
         places = {path.resolve() for path in self.named | values if os.access(path, os.R_OK)}
         places |= {place for program in programs for place in _installation(program)}
-        shared = {Path.home(), *Path.home().parents, Path(tempfile.gettempdir()).resolve()}
+        shared = {Path.home(), *Path.home().parents, *_temporary_folders()}
         self.beside = {folder for script in scripts if not self.is_sealed(folder := script.resolve().parent)}
         self.beside -= shared
         places |= {part for folder in self.beside for part in _parts_of_a_script(folder)}
@@ -119,7 +120,7 @@ class Program:
         return False
 
     def split(self, places: set[Path]) -> tuple[list[str], list[str]]:
-        return access.split(places, self.sealed | access.never_readable(places))
+        return access.split(places, self.sealed | _temporary_folders() | access.never_readable(places))
 
     @contextlib.contextmanager
     def granted(self, launch: Launch, root: Path) -> Iterator[Launch]:
@@ -163,6 +164,11 @@ class Program:
                 link.symlink_to(target)
 
 
+def _temporary_folders() -> set[Path]:
+    """They hold the copies of this run and of others."""
+    return {Path(tempfile.gettempdir()).resolve(), Path("/tmp").resolve()}
+
+
 def _words(line: str) -> list[str]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
@@ -194,23 +200,12 @@ def _absolute(word: str) -> Path | None:
     return Path(os.path.normpath(path)) if usable and len(path) < 255 else None
 
 
-def _is_script(path: Path) -> bool:
-    if not (os.access(path, os.R_OK) and path.is_file()):
-        return False
-    return path.suffix in SCRIPTS or (
-        os.access(path, os.X_OK) and _start(path).startswith((b"#!", b"\x7fELF"))
-    )
-
-
-def _start(file: Path) -> bytes:
-    with contextlib.suppress(OSError), file.open("rb") as stream:
-        return stream.read(SCRIPT_BYTES)
-    return b""
-
-
 def _head(file: Path) -> str:
-    data = _start(file)
-    return "" if b"\0" in data else data.decode("utf-8", "replace")
+    """The start of a script, or nothing for a compiled program."""
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        if b"\0" not in (data := stream.read(SCRIPT_BYTES)):
+            return data.decode("utf-8", "replace")
+    return ""
 
 
 def _installation(program: Path) -> Iterator[Path]:

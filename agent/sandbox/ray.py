@@ -223,6 +223,7 @@ def _connect(address: str) -> None:
     if address in ("", "local"):  # Ray would start a cluster of its own
         raise InputError("--ray takes the address of a running cluster, such as HOST:6379 or auto.")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # or it warns of every worker's arguments
     try:
         ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:

@@ -67,7 +67,7 @@ def test_the_builds_of_old_trees_are_removed(project, monkeypatch):
     assert len(list(executor.root.glob("build-*"))) == 3
 
 
-def test_the_starting_builds_cache_reaches_later_runs_while_what_it_read_is_unchanged(project):
+def test_the_starting_builds_cache_reaches_later_runs_while_what_it_read_is_unchanged(project, monkeypatch):
     project.write({"fetch.sh": f"[ -e ~/.cache/weights ] || {{ cat model; {STAMP}; }} > ~/.cache/weights"})
     project.write({"model": "small ", "other.py": ""})
 
@@ -82,7 +82,10 @@ def test_the_starting_builds_cache_reaches_later_runs_while_what_it_read_is_unch
     assert "small" not in run(hidden=frozenset({"model"})).stdout
     assert "small" in run().stdout
     project.write({"model": "large "})
-    assert "large" in run().stdout
+    assert "large" in (large := run().stdout)
+    monkeypatch.setenv("REVISION", "2")
+    job = Job("cat ~/.cache/weights", build="sh fetch.sh")
+    assert project.executor(environment=("REVISION",)).run(job).stdout != large
 
 
 def test_a_build_makes_anew_an_old_product_that_is_hidden(project):

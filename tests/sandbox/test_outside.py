@@ -71,6 +71,9 @@ def test_the_line_grants_the_variables_files_and_logs_that_it_names(project, hom
     project.write({"../home/tool/main.py": "import part", "../home/tool/part.py": "print('part')"})
     line = f"python3 ~/tool/main.py; echo $WANTED | tee {project.base}/log; cat '{project.top}/gate'"
     assert run(line).stdout == "part\nyes\n"
+    project.write({"wrapper.sh": f"echo runs; cat '{project.top}/gate'"})
+    assert run(f"sh '{project.top}/wrapper.sh'").stdout == "runs\n"
+    assert run(f"cat '{project.top}/wrapper.sh'").stdout == ""
     assert (project.base / "log").read_bytes() == b"yes\n"
 
 

@@ -33,7 +33,9 @@ class Disk:
         return sum(sizes.values()) > min(self.limit, *self.free)
 
     def _free(self) -> list[int]:
-        return [shutil.disk_usage(folder).free for folder in self.folders]
+        with contextlib.suppress(OSError):  # a job that is not confined can remove them
+            return [shutil.disk_usage(folder).free for folder in self.folders]
+        return [self.limit] * len(self.folders)
 
     def _files(self) -> Iterator[os.stat_result]:
         pending = list(self.folders)

@@ -102,6 +102,8 @@ class NamedMetric:
 
         truth = [_class(label) for label in labels]
         said = [_class(one) if isinstance(one, str | int | float) else None for one in predictions]
+        kinds = {_number(one, from_text=True) is None for one in truth}  # words, numbers or both
+        said = [one if (_number(one, from_text=True) is None) in kinds else None for one in said]
         if self.kind == "yes or no":
             no, yes = next(pair for pair in YES_OR_NO if {one.lower() for one in truth} <= set(pair))
             truth = ["1" if one.lower() == yes else "0" for one in truth]
@@ -112,7 +114,7 @@ class NamedMetric:
         coded = [(codes[a], codes[b]) for a, b in zip(truth, said, strict=True)]
         pairs, rows = np.unique(coded, axis=0, return_inverse=True)
         missing = pairs[:, 1] == codes.get(None, -1)
-        if self.function == "matthews_corrcoef" or self.function == "cohen_kappa_score":
+        if self.name in ("mcc", "kappa"):
             missing |= pairs[:, 1] >= len(classes)
 
         def score(draw: Any) -> float:
@@ -164,16 +166,21 @@ class NamedMetric:
             return lambda draw: self._call(truth[draw], said[draw])
         from scipy import stats
 
+        # A missing answer goes past every real one, at the wrong end.
+        said = np.where(missing, (2 * np.abs(np.nan_to_num(said)).max() + 1) * _wrong_end(truth), said)
+
         def score(draw: Any) -> float:
-            # The share of rows without an answer counts as perfectly wrong.
-            answered = draw[~missing[draw]]
-            share = len(answered) / len(draw)
-            if len(answered) < 2 or not (np.ptp(said[answered]) and np.ptp(truth[answered])):
-                return share**2 - 1  # a constant says nothing about the order
-            value = getattr(stats, self.function)(truth[answered], said[answered]).statistic
-            return float(value if share == 1 else share**2 * (value + 1) - 1)
+            if not (np.ptp(said[draw]) and np.ptp(truth[draw])):
+                return 0.0  # a constant says nothing about the order
+            return float(getattr(stats, self.function)(truth[draw], said[draw]).statistic)
 
         return score
+
+
+def _wrong_end(truth: Any) -> Any:
+    """At most -1 for the higher labels and at least 1 for the lower, in reverse order."""
+    centred = (truth - truth.mean()) / (truth.std() or 1)
+    return -centred - (2 * (centred > 0) - 1)
 
 
 def _class(value: Any) -> str:
@@ -289,5 +296,5 @@ _BY_WORDS = {
 
 
 def named(name: str) -> NamedMetric | None:
-    """The metric that `name` means, in any word order: `Macro-F1`, `f1_macro` and `macro F1 score` are one."""
+    """The metric that `name` means, in any word order: `Macro-F1` and `f1_macro` are the same."""
     return _BY_WORDS.get(_words(name))

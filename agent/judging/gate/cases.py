@@ -1,82 +1,85 @@
-"""Is a gain more than a reshuffle of which cases fail?"""
+"""What the cases say: whether a gain is more than a reshuffle of which ones fail."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from ...goal.model import Track
-from ..evaluation.results import Measurement
-from .evidence import Evidence, Tally
-from .stats import critical, mean, same
+from ..evaluation.results import Case, Measurement
+from .evidence import Tally
+from .formula import Formula, Mean, Runs, by_case
+from .stats import mean, variance
 
-ALPHA = 0.025  # the chance of keeping a reshuffle, early in a run
-ALPHA_FLOOR = 0.002
-FREE_ATTEMPTS = 10  # at the full ALPHA: this many at the start, and as many again for each keep
-POOL_Z = 0.8  # a gain this large is worth pooling
-POOL_BIAS = 1.3  # the z that a reshuffle brings to the pool by having been picked for it
-
-Rows = dict[tuple[str, str], float]
+MANY = 20  # so many results do not all repeat by chance
+ONE_SIDED = 0.1  # losses below this share of the gains are next to none
+SHARED_NOISE = 5.0  # runs that vary this many times more than their cases explain move as a whole
 
 
-def shares(run: Measurement, metric: str) -> Rows:
-    """Each case's value of `metric`; empty unless the metric is a mean over cases."""
-    return {(case.split, case.id): case.values[metric] for case in run.cases if metric in case.values}
-
-
-def merits(run: Measurement, track: Track) -> Rows:
-    """Each case's result, signed so that higher is better."""
-    values = shares(run, track.metric)
-    if values:
-        return {key: track.sign * value for key, value in values.items()}
-    return {(case.split, case.id): case.score for case in run.cases}
-
-
-def differences(before: Rows, after: Rows) -> Rows:
-    """After minus before. Where a metric does not apply to a case, the case counts as average."""
-    if not before or not after:
-        return {}
-    average = mean(list(before.values()))
-    pairs = ((key, before.get(key, average), after.get(key, average)) for key in before | after)
-    return {key: 0.0 if old == new or same(old, new) else new - old for key, old, new in pairs}
-
-
-def tally(before: Sequence[Measurement], after: Sequence[Measurement], track: Track) -> Tally | None:
-    gains = defaultdict(list)
-    for parent, candidate in zip(before, after, strict=False):
-        old, new = ({(case.split, case.id) for case in run.cases} for run in (parent, candidate))
-        for key, gain in differences(merits(parent, track), merits(candidate, track)).items():
-            if gain and key in old and key in new:
-                gains[key].append(gain)
-    if not gains:
+def tally(formula: Formula, before: Runs, after: Runs, track: Track) -> Tally | None:
+    """None where the sides have no case in common."""
+    counted = formula if isinstance(formula, Mean) else Mean(lambda case: track.sign * bool(case.passed))
+    changes = by_case(map(counted.differences, before, after))
+    if not changes:
         return None
-    pairs = min(len(before), len(after))
-    means = [math.fsum(changes) / pairs for changes in gains.values()]
-    steady = [changes for changes in gains.values() if len(changes) == pairs]
+    gains = [track.sign * mean(one) for one in changes]
+    won, lost = sum(gain for gain in gains if gain > 0), -sum(gain for gain in gains if gain < 0)
     return Tally(
-        better=sum(min(changes) > 0 for changes in steady),
-        worse=sum(max(changes) < 0 for changes in steady),
-        net=math.fsum(means),
-        squares=math.fsum(gain**2 for gain in means),
+        better=sum(gain > 0 for gain in gains),
+        worse=sum(gain < 0 for gain in gains),
+        error=formula.error(before, after),
+        one_sided=counted is formula and lost <= ONE_SIDED * won,
     )
 
 
-def convincing(evidence: Evidence) -> bool:
-    cases = evidence.tally
-    if cases is None or (cases.worse == 0 and not evidence.held_out):
-        return True
-    allowance = FREE_ATTEMPTS * (evidence.keeps + 1) / max(evidence.attempts, 1)
-    alpha = max(ALPHA * min(allowance, 1), ALPHA_FLOOR)
-    z = cases.z
-    if cases.worse == 0 and not evidence.main.noisy:
-        # A reshuffle seldom breaks nothing, so the sign alone counts, at an easier level.
-        z, alpha = math.sqrt(cases.better), 2 * alpha
-    selection = POOL_BIAS * evidence.luck * math.sqrt(evidence.pooled) if evidence.pooled > 1 else 0.0
-    return z - selection >= critical(alpha)
+def vanished(kept: Measurement, candidate: Measurement) -> list[Case]:
+    """The kept code's cases that the candidate's run leaves out."""
+    ids = {case.id for case in candidate.cases}
+    gone = [case for case in kept.cases if case.id not in ids]
+    return gone if len(gone) + len(ids) == len(kept.cases) else []
 
 
-def luck(earlier: Sequence[Evidence]) -> float:
-    """Reshuffles give small losses as often as small gains, so losses tell how many gains are luck."""
-    scores = [one.tally.z for one in earlier if one.tally and one.pooled == 1]
-    gains = sum(z >= POOL_Z for z in scores)
-    losses = sum(-critical(ALPHA_FLOOR) < z <= -POOL_Z for z in scores)
-    return min((losses + 0.5) / (gains + 0.5), 1.0)
+def completed(formula: Formula, kept: Measurement, run: Measurement, track: Track) -> Measurement:
+    """`run`, with vanished cases as failures and no credit for a case that it no longer answers."""
+    answered = {case.id: case for case in kept.cases if not case.raised}
+    lapsed = {
+        case.id: old
+        for case in run.cases
+        if (old := answered.get(case.id)) and (case.raised or case.prediction is None is not old.prediction)
+    }
+    gone = vanished(kept, run)
+    if not (gone or lapsed):
+        return run
+    if isinstance(formula, Mean):
+
+        def merit(case: Case) -> float:
+            return math.inf if (value := formula.value(case)) is None else track.sign * value
+
+        zero = Case(id="", score=0.0, values={track.metric: 0.0})
+        worst = min(zero, *kept.cases, *run.cases, key=merit)
+        failed = [replace(worst, id=case.id, passed=False) for case in gone]
+        options = [[min(case, lapsed.get(case.id, case), key=merit) for case in run.cases]]
+    else:
+        failed = [replace(case, prediction=None, raised=True, passed=False) for case in gone]
+        options = [list(run.cases), [lapsed.get(case.id, case) for case in run.cases]]
+    scored = [(formula.figure(option + failed), option + failed) for option in options]
+    figure, cases = min(scored, key=lambda one: track.sign * one[0])
+    return run.model_copy(update={"cases": tuple(cases), "metrics": run.metrics | {track.metric: figure}})
+
+
+def unsteady(runs: Runs) -> float:
+    """The share of cases whose result differs from one run of the same code to the next."""
+    results = [{case.id: (case.score, case.prediction) for case in run.cases} for run in runs]
+    differs = [old[key] != new[key] for old, new in pairwise(results) for key in old.keys() & new.keys()]
+    return sum(differs) / max(len(differs), 1)
+
+
+def noise(formula: Formula | None, runs: Runs, metric: str) -> float | None:
+    """The variance of a run, where it comes from a minority of cases that each vary on their own.
+
+    One run then holds many independent trials. Not so for a timer, whose cases all move together.
+    """
+    if not formula or len(runs) < 2 or any(len(run.cases) < MANY for run in runs) or unsteady(runs) > 0.5:
+        return None
+    explained = mean([formula.error([old], [new]) ** 2 / 2 for old, new in pairwise(runs[:3])])
+    seen = variance([run.metrics[metric] for run in runs])
+    return max(explained, seen) if seen <= SHARED_NOISE * explained else None

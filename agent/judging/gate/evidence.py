@@ -1,7 +1,5 @@
 """All that the rule looks at: summaries small enough to store with every verdict."""
 
-import math
-
 from pydantic import Field
 
 from ...goal.model import Guard
@@ -26,52 +24,60 @@ class Change(Value):
 
 
 class Prior(Value):
-    """What earlier runs say about the parent's value of one metric."""
+    """What earlier runs say about the kept code's value of one metric."""
 
     incumbent: float  # its value when it was kept
     level: float  # where its latest runs lie
+    runs: int = 1  # behind `level`
     variance: float = 0.0  # from run to run
     df: int = 0  # degrees of freedom behind `variance`
-    drift: float = 0.0  # variance of the true level around `level`
-    paired: float | None = None  # variance of a pair's difference, where sharing a seed cancels most noise
 
 
 class Series(Value):
     """One metric's runs. Runs with the same index share a seed."""
 
     prior: Prior
-    before: tuple[float, ...]  # empty where the parent was not run
+    before: tuple[float, ...]
     after: tuple[float, ...]
+    fresh_only: bool = False  # the first pair is from memory, and the machine may have changed since
 
     @property
     def noisy(self) -> bool:
-        return self.prior.variance > 0 or varies(self.after) or varies((self.prior.incumbent, *self.before))
+        return self.prior.variance > 0 or varies(self.after) or varies(self.before)
 
     @property
-    def parent(self) -> float:
-        return mean(self.before) if self.before else self.prior.level
+    def start(self) -> int:
+        """The first pair that counts."""
+        return int(self.fresh_only and self.noisy and len(self.before) > 1)
+
+    @property
+    def kept(self) -> float:
+        return mean(self.before[self.start :])
 
     @property
     def candidate(self) -> float:
-        return mean(self.after)
+        return mean(self.after[self.start :])
 
     @property
     def differences(self) -> list[float]:
-        return [after - before for before, after in zip(self.before, self.after, strict=False)]
+        return [after - before for before, after in zip(self.before, self.after, strict=False)][self.start :]
 
 
 class Tally(Value):
-    """The paired cases. With repeats, a case is better or worse only if every pair of runs agrees."""
+    """The paired cases, each averaged over the runs."""
 
     better: int
     worse: int
-    net: float  # the sum of the cases' gains
-    squares: float  # the sum of their squares
+    error: float  # the standard error of the gain, were the changes a mere reshuffle
+    one_sided: bool  # the losses are next to nothing beside the gains
 
-    @property
-    def z(self) -> float:
-        """The net gain in standard deviations, were each case's change as likely to go the other way."""
-        return self.net / math.sqrt(self.squares) if self.squares else 0.0
+
+class Line(Value):
+    """How the unproven candidate that this one was written on compared with the last keep."""
+
+    gain: float
+    error: float
+    broke_guard: bool
 
 
 class Evidence(Value):
@@ -83,14 +89,19 @@ class Evidence(Value):
     best: dict[str, float]
     held_out: bool
     series: dict[str, Series]  # the metric and each guard
-    tally: Tally | None  # None where the cases say nothing about the metric
+    tally: Tally | None  # None where the metric does not follow from the cases
+    vanished: int  # cases that the candidate's run left out
     noisy: bool
+    case_noise: float | None  # a run's variance, where the cases vary each on their own
     coarse: bool  # the result could repeat by chance
-    stale: bool  # the parent has not been run for several attempts
-    attempts: int
-    keeps: int
-    pooled: int
-    luck: float  # the share of small gains that small losses mirror
+    stale: bool  # the kept code has not been run for several attempts
+    tries: int  # earlier attempts since the last gain that came near the kept code
+    trims: int  # keeps for less code since the last gain
+    guard_breaks: int  # the latest verdicts in a row that broke a guard
+    ancestors: int
+    line: Line | None
+    train_gain: float | None
+    smaller: bool
     changes: dict[str, Change] = Field(default_factory=dict)  # the rule only passes these on
 
     @property
@@ -103,4 +114,9 @@ class Evidence(Value):
 
     @property
     def gain(self) -> float:
-        return self.sign * (self.main.candidate - self.main.parent)
+        return self.sign * (self.main.candidate - self.main.kept)
+
+    @property
+    def case_z(self) -> float:
+        """The gain in standard errors across cases."""
+        return self.gain / self.tally.error if self.tally and self.tally.error else 0.0

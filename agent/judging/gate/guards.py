@@ -21,10 +21,11 @@ def check(guard: Guard, evidence: Evidence) -> State:
         return "holds"
     if not series.noisy:
         return "broken"
-    if len(series.before) < len(series.after):
+    pairs = len(series.differences)
+    if pairs < MIN_PAIRS and evidence.repeats < evidence.max_repeats:
         return "doubtful"
     spread, df = run_variance(series)
-    weight = 2 / len(series.after)
+    weight = 2 / pairs
     if not same(best, series.prior.incumbent):
         weight += 2 / MIN_PAIRS  # those two are means of a few noisy runs themselves
     error = math.sqrt(spread * weight)
@@ -37,7 +38,7 @@ def check(guard: Guard, evidence: Evidence) -> State:
 def _excess(guard: Guard, series: Series, best: float) -> float:
     """How far the candidate is past what the guard allows."""
     sign = 1 if guard.direction == "maximize" else -1
-    loss = sign * (series.parent - series.candidate)
+    loss = sign * (series.kept - series.candidate)
     excesses = []
     if guard.bound is not None:
         # Code that is already past a bound may move towards it. There are no degrees of passing.

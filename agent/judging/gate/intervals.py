@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
 
-from ..evaluation.results import Measurement
-from .cases import Rows, differences, shares
+from . import cases
 from .evidence import Change, Estimate
-from .stats import critical, mean, variance, varies
+from .formula import Formula, Mean, Resampled, Runs, by_case
+from .stats import critical, mean, variance
 
 TAIL = 0.025
 Z = critical(TAIL)
@@ -17,31 +15,42 @@ PROPORTION = re.compile(r"accuracy|precision|recall|(?<![a-z])(acc|f1|auc|rate)(
 Reach = tuple[float, float]  # how far an interval extends below and above its figure
 
 
-def change(metric: str, before: Sequence[Measurement], after: Sequence[Measurement]) -> Change:
+def change(metric: str, before: Runs, after: Runs, formula: Formula | None) -> Change:
     """Runs with the same index are a pair."""
     old, new = ([run.metrics[metric] for run in side] for side in (before, after))
-    old_rows, new_rows = ([shares(run, metric) for run in side] for side in (before, after))
-    row_values = {value for rows in old_rows + new_rows for value in rows.values()}
-    unit = all(0 <= value <= 1 for value in (*old, *new, *row_values))
-    proportion = unit and bool(row_values or PROPORTION.search(metric))
-    limits = (0.0, 1.0) if proportion else (-math.inf, math.inf)
+    shares = [formula.shares(run) for run in (*before, *after)] if isinstance(formula, Mean) else []
+    values = {value for run in shares for value in run.values()}
+    unit = all(0 <= value <= 1 for value in (*old, *new, *values))
+    proportion = unit and bool(values or PROPORTION.search(metric))
+    least, most = (0.0, 1.0) if proportion else (-math.inf, math.inf)
+    across: list[Reach | None] = [None] * 3
+    if isinstance(formula, Resampled):
+        draws = formula.figures(before), formula.figures(after), formula.figures(after, before)
+        across = [_resampled_reach(figures, len(before[0].cases)) for figures in draws]
+    elif formula:
+        rows = [[mean(one) for one in by_case(side)] for side in (shares[: len(old)], shares[len(old) :])]
+        deltas = [mean(one) for one in by_case(map(formula.differences, before, after))]
+        across = [_case_reach(side, proportion) for side in rows]
+        across.append(_delta_reach(deltas, rows[0], proportion and values <= {0, 1}))
+    between = [_t(old), _t(new), _t([b - a for a, b in zip(old, new, strict=False)])]
+    if cases_cover_noise(formula, before, after, metric):
+        between = [None] * 3
+    return Change(
+        before=_estimate(mean(old), [between[0], across[0]], least, most),
+        after=_estimate(mean(new), [between[1], across[1]], least, most),
+        delta=_estimate(mean(new) - mean(old), [between[2], across[2]], least - most, most - least),
+    )
 
-    def side(runs: list[float], rows: list[Rows]) -> Estimate:
-        return _estimate(mean(runs), [_t(runs), _case_reach(_by_case(rows), proportion)], *limits)
 
-    run_deltas = [b - a for a, b in zip(old, new, strict=False)] if varies(old) or varies(new) else []
-    case_deltas = _by_case(map(differences, old_rows, new_rows))
-    reaches = [_t(run_deltas), _delta_reach(case_deltas, proportion and row_values <= {0, 1})]
-    delta = _estimate(mean(new) - mean(old), reaches, limits[0] - limits[1], limits[1] - limits[0])
-    return Change(before=side(old, old_rows), after=side(new, new_rows), delta=delta)
+def cases_cover_noise(formula: Formula | None, before: Runs, after: Runs, metric: str) -> bool:
+    """Whether the spread across cases already holds the spread between runs."""
+    return all(cases.noise(formula, side, metric) is not None for side in (before, after))
 
 
-def _by_case(runs: Iterable[Rows]) -> list[float]:
-    repeats = defaultdict(list)
-    for rows in runs:
-        for key, value in rows.items():
-            repeats[key].append(value)
-    return [sum(values) / len(values) for values in repeats.values()]
+def _resampled_reach(figures: list[float], count: int) -> Reach | None:
+    sd = math.sqrt(variance(figures))
+    half = critical(TAIL, count - 1) * sd if sd and count > 1 else 0.0
+    return (half, half) if half else None
 
 
 def _estimate(value: float, reaches: list[Reach | None], least: float, most: float) -> Estimate:
@@ -74,11 +83,26 @@ def _case_reach(values: list[float], proportion: bool) -> Reach | None:
     return max(share - centre + half, 0), max(centre + half - share, 0)
 
 
-def _delta_reach(deltas: list[float], binary: bool) -> Reach | None:
+def _delta_reach(deltas: list[float], old: list[float], binary: bool) -> Reach | None:
     """For right-or-wrong cases, Bonett and Price's interval: one more case changed each way."""
-    if not (deltas and binary):
-        return _t(deltas)
+    if len(deltas) < 2:
+        return None
+    if not binary:
+        return _quantity_reach(deltas, old)
     padded = [*deltas, 1.0, -1.0]
     half = Z * math.sqrt(variance(padded) / len(padded))
     shift = mean(padded) - mean(deltas)
     return max(half - shift, 0), max(half + shift, 0)
+
+
+def _quantity_reach(deltas: list[float], old: list[float]) -> Reach | None:
+    """Where nearly every case moves the same way, their unequal sizes cast no doubt on the direction."""
+    if len(deltas) < 6 or not any(deltas):
+        return _t(deltas)
+    reach, centre = _t(deltas) or (0.0, 0.0), mean(deltas)
+    agreeing = sum(delta * centre > 0 for delta in deltas)
+    if len(old) != len(deltas) or min(old) <= 0 or agreeing < 0.9 * len(deltas):
+        return reach
+    ratio = centre / mean(old)
+    below, above = _t([delta - ratio * size for delta, size in zip(deltas, old, strict=True)]) or (0.0, 0.0)
+    return (min(below, reach[0]), reach[1]) if centre > 0 else (reach[0], min(above, reach[1]))

@@ -1,36 +1,62 @@
-"""Is a gain more than the noise between runs? A sequential test on pairs of fresh runs."""
+"""Is a gain more than the noise between runs? A sequential test on pairs of runs."""
 
 import math
 from itertools import pairwise
+from statistics import median
 
-from .evidence import Evidence, Prior, Series
+from .evidence import Evidence, Series
 from .stats import critical, mean, pool, same, variance
 
-ALPHA = 0.008  # shared among the looks at one candidate
-MIN_PAIRS = 3
-TARGET_SD = 2.0  # the gain that the test is built to find
+ALPHA = 0.006  # the chance of keeping a patch that changes nothing, shared among the looks at it
+LOOKS = 6  # later looks repeat the earlier ones so nearly that they need no share of their own
+MIN_PAIRS = 2
+TARGET_SD = 1.8  # the gain that the test is built to find
 GIVE_UP = 1.6  # log likelihood ratio of no gain to the target gain
+WINNING = 0.7  # a candidate that wins this share of its pairs is not given up
 CLEAR_LOSS_SD = 3.0
-WILDER = 6.0  # a candidate with this many times the parent's variance is judged on its own runs
+WILDER = 6.0  # a candidate with this many times the kept code's variance is judged on its own runs
 FOLD = 1.5  # past this ratio between two levels, noise is taken to scale with the level
+CASE_DF = 10  # what a variance that was seen across cases is worth
 
 
 def look_alpha(max_repeats: int) -> float:
-    return ALPHA / max(max_repeats - MIN_PAIRS + 1, 1)
+    return ALPHA / min(max(max_repeats - MIN_PAIRS, 1), LOOKS)
 
 
 def run_variance(series: Series) -> tuple[float, int]:
     """The variance of one run, from earlier runs and both sides of this trial, and its degrees of freedom."""
     prior = series.prior
-    before = series.before if prior.variance else (prior.incumbent, *series.before)
+    before = series.before[1:] if prior.variance else series.before  # the first is among the earlier runs
     sides = [(variance(side), len(side) - 1) for side in (before, series.after) if side]
     return pool([(prior.variance, prior.df), *sides])
 
 
-def significant(evidence: Evidence, alpha: float) -> bool:
+def error(evidence: Evidence) -> float:
+    """The standard error that the noise between runs gives the gain."""
+    spread = max(run_variance(evidence.main)[0], evidence.case_noise or 0.0)
+    return math.sqrt(2 * spread / len(evidence.main.differences))
+
+
+def significant(evidence: Evidence) -> bool:
+    """The level is divided among the patches of the line, since a false keep would bring in them all."""
+    share, gains = 1 + evidence.ancestors, [evidence.sign * one for one in evidence.main.differences]
+    if evidence.case_noise is not None:
+        standard = max(error(evidence), math.sqrt(variance(gains) / len(gains)))
+        return evidence.gain > critical(ALPHA / share, CASE_DF) * standard
+    if len(gains) < MIN_PAIRS or evidence.gain <= 0:
+        return False
+    alpha = look_alpha(evidence.max_repeats) / share
     series = _on_its_scale(evidence.main)
-    gain = evidence.sign * (series.candidate - series.parent)
-    return gain > min(_paired_margin(series, alpha), _pooled_margin(series, alpha))
+    gain = evidence.sign * (series.candidate - series.kept)
+    margin = min(_paired_margin(series, alpha), _pooled_margin(series, alpha))
+    return gain > margin or _clipped_z(gains) > critical(2 * alpha)
+
+
+def _clipped_z(gains: list[float]) -> float:
+    """With no pair counting for more than the middle one, a few wild runs cannot hide a steady gain."""
+    limit = median(map(abs, gains))
+    clipped = [max(-limit, min(gain, limit)) for gain in gains]
+    return sum(clipped) / math.hypot(*clipped) if limit else 0.0
 
 
 def _on_its_scale(series: Series) -> Series:
@@ -38,28 +64,16 @@ def _on_its_scale(series: Series) -> Series:
     low, high = sorted((series.before, series.after), key=min)
     if min(*low, series.prior.level) <= 0 or min(high) < FOLD * max(low):
         return series
-    prior = series.prior
-    return Series(
-        prior=Prior(
-            incumbent=mean([math.log(value) for value in series.before]),
-            level=math.log(prior.level),
-            variance=prior.variance / prior.level**2,
-            df=prior.df,
-        ),
-        before=tuple(map(math.log, series.before)),
-        after=tuple(map(math.log, series.after)),
-    )
+    prior = series.prior.model_copy(update={"variance": series.prior.variance / series.prior.level**2})
+    before, after = (tuple(map(math.log, side)) for side in (series.before, series.after))
+    return series.model_copy(update={"prior": prior, "before": before, "after": after})
 
 
 def _paired_margin(series: Series, alpha: float) -> float:
     """A paired t test: it assumes nothing from earlier runs, and cancels what a shared seed causes."""
-    pairs = len(series.after)
-    if pairs < 2:
-        return math.inf
+    pairs = len(series.differences)
     spread = max(variance(series.differences), _step(series) ** 2 / 2)
-    if series.prior.variance:
-        alpha /= 2  # the pooled test gets a chance too
-    return critical(alpha, pairs - 1) * math.sqrt(spread / pairs)
+    return critical(alpha / 2, pairs - 1) * math.sqrt(spread / pairs)
 
 
 def _step(series: Series) -> float:
@@ -71,45 +85,37 @@ def _step(series: Series) -> float:
 
 def _pooled_margin(series: Series, alpha: float) -> float:
     """A t test that borrows the variance of earlier runs, and so needs fewer pairs."""
-    pairs, prior = len(series.after), series.prior
-    usual, _ = pool([(prior.variance, prior.df), (variance(series.before), pairs - 1)])
-    if not prior.variance or (pairs > 2 and variance(series.after) > WILDER * usual):
-        return math.inf
+    pairs, prior = len(series.differences), series.prior
+    usual, _ = pool([(prior.variance, prior.df), (variance(series.before[1:]), len(series.before) - 2)])
     spread, df = run_variance(series)
-    own = variance(series.differences) if pairs > 2 else 0.0  # so that one outlier cannot carry the mean
-    return critical(alpha, df) * math.sqrt(max(2 * spread, own) / pairs)
+    if variance(series.after) > WILDER * usual:
+        spread, df = variance(series.after), len(series.after) - 1
+    own = variance(series.differences)  # so that one outlier cannot carry the mean
+    return critical(alpha, df) * math.sqrt(max(2 * spread, own, _step(series) ** 2 / 2) / pairs)
 
 
 def clear_loss(evidence: Evidence) -> bool:
-    """Whether a first run is so far behind the parent's known level that the parent need not be run."""
-    prior = evidence.main.prior
-    margin = max(CLEAR_LOSS_SD, critical(0.05, prior.df or None)) * math.sqrt(prior.variance + prior.drift)
-    return not evidence.stale and evidence.gain < -margin
+    """Whether a first run is so far behind the kept code's known level that no more are needed."""
+    series, prior = evidence.main, evidence.main.prior
+    margin = max(CLEAR_LOSS_SD, critical(0.05, prior.df or None)) * math.sqrt(prior.variance)
+    behind = evidence.sign * (prior.level - series.after[0])
+    return not evidence.stale and evidence.gain < 0 and behind > margin * math.sqrt(1 + 1 / prior.runs)
 
 
 def hopeless(evidence: Evidence) -> bool:
     """Whether more runs are unlikely to end in a keep. Stopping never keeps, so it may trust old runs."""
     series, prior = evidence.main, evidence.main.prior
-    differences = series.differences
+    gains = [evidence.sign * one for one in series.differences]
     spread, _ = run_variance(series)
-    if len(differences) > 1 and all(evidence.sign * difference <= 0 for difference in differences):
+    if (len(gains) > 2 and max(gains) <= 0) or evidence.gain + 2 * error(evidence) < evidence.min_delta:
         return True
-    if evidence.gain + 2 * math.sqrt(2 * spread / len(differences)) < evidence.min_delta:
-        return True
-    if prior.paired is not None:
-        spread = max(prior.paired, variance(differences)) / 2
-        gain, weight = mean(differences), 2 / len(differences)
-    else:
-        fresh = _fresh_share(series, spread)
-        gain = series.candidate - fresh * series.parent - (1 - fresh) * prior.level
-        weight = 1 / len(series.after) + fresh / len(series.before)
-    return evidence.sign * gain <= math.sqrt(spread) * (TARGET_SD / 2 - GIVE_UP * weight / TARGET_SD)
-
-
-def _fresh_share(series: Series, spread: float) -> float:
-    """How far to trust the parent's fresh runs over its known level: fully, if they contradict it."""
-    prior = series.prior
-    doubt = spread / len(series.before) + prior.drift
-    if not prior.variance or abs(series.parent - prior.level) > CLEAR_LOSS_SD * math.sqrt(doubt):
-        return 1.0
-    return prior.drift / doubt
+    wins = [evidence.sign * (new - old) > 0 for old, new in zip(series.before, series.after, strict=True)]
+    if mean(wins) > WINNING:
+        return False
+    moved = abs(series.kept - prior.level) > CLEAR_LOSS_SD * math.sqrt(spread / len(gains))
+    old = 0 if moved or not prior.variance else prior.runs
+    level = (old * prior.level + len(gains) * series.kept) / (old + len(gains))
+    after = series.after if old else series.after[series.start :]
+    weight = 1 / len(after) + 1 / (old + len(gains))
+    gain = evidence.sign * (mean(after) - level)
+    return gain <= math.sqrt(spread) * (TARGET_SD / 2 - GIVE_UP * weight / TARGET_SD)

@@ -1,44 +1,69 @@
 """The decision, as a pure function of the evidence."""
 
+import math
 from typing import Literal, NamedTuple
 
-from . import cases, guards, repeats
+from . import guards, repeats
 from .evidence import Evidence
-from .stats import same
+from .stats import critical, same
 from .verdict import Verdict
 
 RULE = 2
-POOL_ALPHA = 0.02  # a noisy gain at this level is worth pooling
+
+# In standard errors:
+CASE_BAR = 1.73  # a clear gain or loss across cases, such as three changed one way and none the other
+LINE_BAR, DROPPED_BAR = 0.13, 0.25  # added for the logarithm of the tries in the line, and of those dropped
+FAR_BEHIND = 3.0
+LOOKS_GOOD = 1.5  # a step that needs no support from train
+LINE_PACE = 0.4  # what each patch of a long line must add on average
+
+TRIM_MARGIN = 1.5  # standard deviations of a run that less code must be shown not to cost
+PAIRS_FOR_CASES = 8  # more runs than this seldom change what the cases say
+LINE_PATIENCE = 8  # unproven patches, from which on the line must keep its pace
+GUARD_PATIENCE = 3  # attempts to mend a guard before the line is given up
 
 
 class Finding(NamedTuple):
-    outcome: Literal["keep", "revert", "inconclusive"]
+    outcome: Literal["keep", "promising", "revert"]
     words: str  # shown to the model, so never a figure
-    settled: bool = True  # more runs would not help
+    proven: bool = False
 
 
-KEEP = Finding("keep", "a real gain")
+REAL = Finding("keep", "a real gain", proven=True)
+LESS_CODE = Finding("keep", "as good a score with less code")
+PROMISING = Finding("promising", "promising, but not proven yet")
 TIE = Finding("revert", "no change in the metric")
 WORSE = Finding("revert", "the metric got worse")
-SMALL = Finding("revert", "the gain is below Min delta")
+STEP_BACK = Finding("revert", "no better than the code that it was written on")
 NOISE = Finding("revert", "no gain beyond the noise between runs")
 RESHUFFLE = Finding("revert", "no clear gain across cases")
-PROMISING = Finding("inconclusive", "a small gain, not conclusive alone")
+STALLED = Finding("revert", "the unproven patches add up to no clear gain, so they are dropped")
+GAPS = Finding("revert", "the evaluator left out cases that it reported before")
 
 
 def decide(evidence: Evidence) -> Verdict:
-    finding, broken = _judge(evidence)
-    tally = evidence.tally
+    finding, broken = _judge(evidence), _guards(evidence, "broken")
+    if broken and finding.outcome != "revert":
+        mendable = finding.outcome == "keep" and finding != LESS_CODE and evidence.guard_breaks < GUARD_PATIENCE
+        words = f"{'a gain, but ' if mendable else ''}it breaks the guard on {', '.join(broken)}"
+        finding = Finding("promising" if mendable else "revert", words)
+    stalled = finding.outcome != "keep" and _stalled(evidence)
+    if stalled:
+        finding = STALLED
+    tally, line = evidence.tally, evidence.line
+    unmended = bool(line and line.broke_guard and (not broken or evidence.guard_breaks >= GUARD_PATIENCE))
     return Verdict(
         outcome=finding.outcome,
         reason=f"{finding.words}: {_figures(evidence, broken)}",
-        hint=finding.words,
+        hint=finding.words + ("; cases that were left out count as failed" if tally and evidence.vanished else ""),
         changes=evidence.changes,
         broken_guards=broken,
         better=tally.better if tally else 0,
         worse=tally.worse if tally else 0,
-        runs=len(evidence.main.before) + evidence.repeats,
+        runs=len(evidence.main.before) + evidence.repeats - 1,
         noisy=evidence.noisy,
+        proven=finding.proven,
+        dead_end=(stalled or unmended) and finding.outcome == "revert",
         rule=RULE,
         evidence=evidence,
     )
@@ -46,83 +71,141 @@ def decide(evidence: Evidence) -> Verdict:
 
 def settled(evidence: Evidence) -> bool:
     """Whether to stop running and decide."""
-    paired = not evidence.noisy or len(evidence.main.before) == evidence.repeats
-    if paired and evidence.noisy and evidence.repeats >= evidence.max_repeats:
-        return True
-    finding, _ = _judge(evidence)
-    return finding.settled
-
-
-def _judge(evidence: Evidence) -> tuple[Finding, tuple[str, ...]]:
-    states = [(guard.metric, guards.check(guard, evidence)) for guard in evidence.guards]
-    broken = tuple(dict.fromkeys(name for name, state in states if state == "broken"))
-    finding = _noisy_gain(evidence) if evidence.main.noisy else _exact_gain(evidence)
-    if broken and finding not in (TIE, WORSE):
-        return Finding("revert", f"it breaks the guard on {', '.join(broken)}"), broken
-    if finding.outcome == "keep":
-        doubtful = any(state == "doubtful" for _, state in states)
-        finding = finding._replace(settled=_confirmed(evidence) and not doubtful)
-    return finding, broken
-
-
-def _confirmed(evidence: Evidence) -> bool:
-    """Whether a would-be keep has been run often enough to show any randomness."""
-    needed = repeats.MIN_PAIRS if evidence.noisy or evidence.coarse else 2
-    if evidence.repeats < min(needed, evidence.max_repeats):
+    series = evidence.main
+    if evidence.noisy and len(series.before) < evidence.repeats:
         return False
-    parent_runs = evidence.repeats if evidence.noisy else int(evidence.coarse and evidence.max_repeats > 1)
-    return len(evidence.main.before) >= parent_runs
+    if evidence.noisy and evidence.repeats >= evidence.max_repeats:
+        return True
+    if _judge(evidence).outcome == "keep":
+        if _guards(evidence, "broken"):
+            return True
+        rerun = len(series.before) > 1 or not evidence.coarse or evidence.max_repeats == 1
+        return evidence.repeats >= runs_to_confirm(evidence) and rerun and not _guards(evidence, "doubtful")
+    if not series.noisy or (evidence.vanished and not evidence.tally):
+        return True
+    if evidence.smaller and evidence.gain + error(evidence) > 0:
+        return False
+    if evidence.case_noise is not None:
+        return evidence.repeats > 1 or evidence.case_z < _bar(evidence) - 0.5
+    if evidence.repeats == 1:
+        return repeats.clear_loss(evidence)
+    enough = len(series.differences) >= PAIRS_FOR_CASES and repeats.significant(evidence)
+    return enough or repeats.hopeless(evidence)
 
 
-def _exact_gain(evidence: Evidence) -> Finding:
-    if same(evidence.main.parent, evidence.main.candidate):
+def runs_to_confirm(evidence: Evidence) -> int:
+    """How often a would-be keep is run, so that any randomness shows."""
+    return min(3 if evidence.coarse else 2, evidence.max_repeats)
+
+
+def error(evidence: Evidence) -> float:
+    """The standard error of the gain."""
+    return max(evidence.tally.error if evidence.tally else 0.0, repeats.error(evidence))
+
+
+def came_near(evidence: Evidence) -> bool:
+    """Whether an attempt had a chance to pass by luck."""
+    return bool(evidence.tally and evidence.tally.error and evidence.case_z > -FAR_BEHIND)
+
+
+def _guards(evidence: Evidence, state: guards.State) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one.metric for one in evidence.guards if guards.check(one, evidence) == state))
+
+
+def _judge(evidence: Evidence) -> Finding:
+    series = evidence.main
+    if evidence.vanished and not evidence.tally:
+        return GAPS
+    tie = same(series.kept, series.candidate)
+    gained = repeats.significant(evidence) if series.noisy else evidence.gain > 0 and not tie
+    large = evidence.gain >= evidence.min_delta or same(
+        series.candidate, series.kept + evidence.sign * evidence.min_delta
+    )
+    if gained and large and (finding := _across_cases(evidence)):
+        return finding
+    if evidence.smaller and _no_worse(evidence, tie):
+        return LESS_CODE
+    if _worth_building_on(evidence):
+        return PROMISING if large or not gained else Finding("promising", "a gain, but below Min delta so far")
+    if tie and not series.noisy:
         return TIE
-    if evidence.gain < 0:
+    if evidence.gain < -repeats.CLEAR_LOSS_SD * repeats.error(evidence):
         return WORSE
-    if _too_small(evidence):
-        return SMALL
-    return _across_cases(evidence)
+    if evidence.line and evidence.gain <= evidence.line.gain:
+        return STEP_BACK
+    return NOISE if series.noisy and not gained else RESHUFFLE
 
 
-def _noisy_gain(evidence: Evidence) -> Finding:
-    if not evidence.main.before:
-        lost = evidence.repeats == 1 and repeats.clear_loss(evidence)
-        return WORSE if lost else NOISE._replace(settled=False)
-    if len(evidence.main.before) < evidence.repeats:
-        finding = NOISE
-    elif repeats.significant(evidence, repeats.look_alpha(evidence.max_repeats)):
-        finding = SMALL if _too_small(evidence) else _across_cases(evidence)
-    elif evidence.repeats > 1 and not _too_small(evidence) and repeats.significant(evidence, POOL_ALPHA):
-        finding = PROMISING
-    else:
-        finding = NOISE
-    return finding._replace(settled=repeats.hopeless(evidence))
+def _across_cases(evidence: Evidence) -> Finding | None:
+    """The keep, if any, that a gain beyond the noise has earned."""
+    tally = evidence.tally
+    unproven = Finding("keep", f"a {'higher' if evidence.sign > 0 else 'lower'} figure")
+    if tally is None or not tally.error:
+        return REAL if evidence.main.noisy else unproven
+    z = evidence.case_z
+    if tally.one_sided:  # then a few large cases must not drown the many that agree
+        z = max(z, (tally.better - tally.worse) / math.sqrt(tally.better + tally.worse or 1))
+    if z >= _bar(evidence):
+        return REAL if evidence.max_repeats > 1 else unproven
+    return unproven if tally.one_sided and not tally.worse and not evidence.held_out else None
 
 
-def _too_small(evidence: Evidence) -> bool:
-    least = evidence.main.parent + evidence.sign * evidence.min_delta
-    return evidence.gain < evidence.min_delta and not same(evidence.main.candidate, least)
+def _bar(evidence: Evidence) -> float:
+    """Each try is another chance to pass by luck, and the line holds the luckier ones."""
+    dropped = max(evidence.tries - evidence.ancestors, 0)
+    return CASE_BAR + LINE_BAR * math.log1p(evidence.ancestors) + DROPPED_BAR * math.log1p(dropped)
 
 
-def _across_cases(evidence: Evidence) -> Finding:
-    if cases.convincing(evidence):
-        return KEEP
-    return PROMISING if evidence.tally and evidence.tally.z >= cases.POOL_Z else RESHUFFLE
+def _stalled(evidence: Evidence) -> bool:
+    """A long line of reshuffles would hide any later gain, and would ride along with it."""
+    line, pace = evidence.line, LINE_PACE * math.sqrt(evidence.ancestors)
+    if not line or evidence.ancestors < LINE_PATIENCE:
+        return False
+    return line.gain <= pace * line.error and evidence.gain <= pace * error(evidence)
+
+
+def _no_worse(evidence: Evidence, tie: bool) -> bool:
+    """Under noise the margin narrows with each such keep, so that the score cannot slide."""
+    if not evidence.main.noisy:
+        return (tie or evidence.gain > 0) and (evidence.train_gain or 0) >= -1e-11 * abs(evidence.main.kept)
+    spread, df = repeats.run_variance(evidence.main)
+    margin = TRIM_MARGIN * math.sqrt(spread) / (1 + evidence.trims)
+    return evidence.repeats > 2 and evidence.gain - critical(0.025, df) * repeats.error(evidence) > -margin
+
+
+def _worth_building_on(evidence: Evidence) -> bool:
+    """Train picks the line where it can: picking by the gate's own figures would bias the gate."""
+    line, spread, train = evidence.line, error(evidence), evidence.train_gain
+    step, step_error = evidence.gain, spread
+    if line and not line.broke_guard:
+        step -= line.gain
+        step_error = math.sqrt(max(abs(spread**2 - line.error**2), spread**2 / (1 + evidence.ancestors)))
+    if same(evidence.main.kept + step, evidence.main.kept):
+        step = 0.0
+    if evidence.main.noisy and evidence.case_noise is None:  # then one run on train is a coin toss
+        return evidence.repeats > 1 and min(step, evidence.gain) > LOOKS_GOOD * repeats.error(evidence)
+    if min(step / (step_error or 1e-300), evidence.gain / (spread or 1e-300)) < -CASE_BAR:
+        return False
+    if train is None or not evidence.held_out or not train:
+        return step > 0
+    return train > 0 or step > LOOKS_GOOD * step_error
 
 
 def _figures(evidence: Evidence, broken: tuple[str, ...]) -> str:
     parts = []
     for name in dict.fromkeys((evidence.metric, *broken)):
         series = evidence.series[name]
-        parts.append(f"{name} {series.parent:.6g} to {series.candidate:.6g}")
-        if name in broken and not same(evidence.best.get(name, series.parent), series.parent):
+        parts.append(f"{name} {series.kept:.6g} to {series.candidate:.6g}")
+        if name in broken and not same(evidence.best.get(name, series.kept), series.kept):
             parts[-1] += f" (best {evidence.best[name]:.6g})"
-    if evidence.tally:
+    if evidence.tally and evidence.tally.better + evidence.tally.worse:
         parts.append(f"cases {evidence.tally.better} better, {evidence.tally.worse} worse")
-    if evidence.pooled > 1:
-        parts.append(f"{evidence.pooled} patches together")
+    if evidence.vanished:
+        parts.append(f"{evidence.vanished} left out, which count as failed")
+    if evidence.ancestors:
+        parts.append(f"{evidence.ancestors + 1} patches together")
     if evidence.max_repeats == 1:
         parts.append("not run again, as Max repeats is 1")
-    elif evidence.noisy and evidence.repeats > 1:
-        parts.append(f"mean of {evidence.repeats} runs")
+    elif evidence.main.noisy and len(evidence.main.differences) > 1:
+        parts.append(f"mean of {len(evidence.main.differences)} runs")
     return "; ".join(parts)

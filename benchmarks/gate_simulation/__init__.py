@@ -1,0 +1,1 @@
+"""The gate, measured on synthetic evaluators whose truth is known."""

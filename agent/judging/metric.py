@@ -121,16 +121,16 @@ class NamedMetric:
             weights = np.bincount(rows.ravel()[draw], minlength=len(pairs))
             drawn = weights > 0
             actual, answers, lacking = pairs[drawn, 0], pairs[drawn, 1], missing[drawn]
-            # Missing answers go to whichever wrong class costs most. Rare classes have most to lose.
-            sizes = np.bincount(actual, weights[drawn], minlength=len(classes))
-            order = np.argsort(sizes, kind="stable")
-            suspects = {*order[:4], order[-1]} if lacking.any() else {0}
-            wrong = (
-                np.where(actual == one, order[int(order[0] == one) % len(order)], one) for one in suspects
-            )
-            unknown = np.where(lacking, len(codes), answers)
-            filled = [np.where(lacking & (one != actual), one, unknown) for one in wrong]
-            return min(self._call(actual, one, sample_weight=weights[drawn]) for one in filled)
+            if lacking.any() and "average" in self.options:  # a false alarm for every other class
+                seen = np.union1d(actual, answers[~lacking])
+                seen = seen if len(seen) > 1 else np.append(seen, -1)  # one column would be read as yes or no
+                actual, answers = actual[:, None] == seen, answers[:, None] == seen
+                answers[lacking] = ~actual[lacking]
+            elif lacking.any():  # the commonest wrong class
+                sizes = np.bincount(actual, weights[drawn], minlength=2)
+                *_, second, first = np.argsort(sizes, kind="stable")
+                answers = np.where(lacking, np.where(actual == first, second, first), answers)
+            return self._call(actual, answers, sample_weight=weights[drawn])
 
         return score
 

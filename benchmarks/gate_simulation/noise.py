@@ -59,5 +59,7 @@ class Timer:
         rng = self.rng
         factor = math.prod(patches) * (1 - self.process * NOISES["lognormal"](rng))
         times = [cost * factor * (1 + 0.04 * rng.lognormvariate(0, 1)) for cost in self.costs(split)]
-        cases = (Case(str(row), time, values={"seconds": time}, split=split) for row, time in enumerate(times))
+        cases = (
+            Case(str(row), time, values={"seconds": time}, split=split) for row, time in enumerate(times)
+        )
         return Measurement(metrics={"seconds": fmean(times)}, cases=tuple(cases))

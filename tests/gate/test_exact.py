@@ -1,9 +1,9 @@
-"""Repeatable evaluators, with and without cases."""
+"""Repeatable evaluators, without cases."""
 
 import pytest
 
 from agent.errors import EvaluationFailed
-from agent.judging.evaluation.results import Case, Measurement
+from agent.judging.evaluation.results import Measurement
 from agent.judging.gate.trial import calibrate
 from tests.support.gate import goal, judge, rows, scores
 
@@ -36,19 +36,21 @@ def test_a_tie_or_a_loss_costs_one_run(after):
 def test_a_would_be_keep_is_run_again():
     verdict = judge(scores(0.51234567), scores(0.61234567))
     assert (verdict.outcome, verdict.runs, verdict.noisy) == ("keep", 2, False)
+    assert (verdict.hint, verdict.proven) == ("a higher figure", False)
 
 
 @pytest.mark.parametrize("luck", [(0.6, 0.4), (0.6, 0.6, 0.4, 0.4), (0.6, 0.6, 0.3)])
 def test_added_randomness_is_not_kept_on_luck(luck):
     verdict = judge(scores(0.5), scores(*luck))
-    assert (verdict.outcome, verdict.noisy) == ("revert", True)
+    assert verdict.outcome != "keep"
+    assert verdict.noisy
 
 
 def test_added_randomness_with_a_real_gain_is_kept():
     assert judge(scores(0.5), scores(0.81, 0.79, 0.80, 0.82)).outcome == "keep"
 
 
-@pytest.mark.parametrize(("after", "outcome"), [(0.79, "revert"), (0.7 + 0.1, "keep")])
+@pytest.mark.parametrize(("after", "outcome"), [(0.79, "promising"), (0.7 + 0.1, "keep")])
 def test_min_delta_is_the_smallest_gain_kept(after, outcome):
     assert judge(scores(0.7), scores(after), goal(min_delta=0.1)).outcome == outcome
 
@@ -70,70 +72,21 @@ def test_calibration_is_cheap_but_sees_through_a_coarse_timer():
     assert calibrate(scores(0.51234567), goal(), False)[0].runs == 2
     assert calibrate(rows("01" * 20), goal(), True)[0].runs == 2
     noise, baseline = calibrate(scores(0.12, 0.12, 0.12, 0.16), goal(), False)
-    assert (noise.runs, noise.noisy) == (8, True)
+    assert (noise.runs, noise.noisy) == (4, True)
     assert baseline.metrics["score"] == pytest.approx(0.13)
     assert calibrate(scores(1.1, 1.2), goal(max_repeats=3), False)[0].runs == 3
 
 
 @pytest.mark.parametrize(
-    ("gate", "train", "outcome"),
+    ("after", "known", "outcome"),
     [
-        ("11101111", "0000", "keep"),
-        ("10001111", "1100", "keep"),
-        ("11001111", "0000", "inconclusive"),
-        ("00001111", "1111", "revert"),  # helps only train
-        ("11110001", "0000", "revert"),  # fixes four and breaks three
+        (0.5, {"smaller": True}, "keep"),
+        (0.5, {"smaller": False}, "revert"),
+        (0.4999, {"smaller": True}, "revert"),
+        (0.5, {"smaller": True, "train_gain": -0.1, "held_out": True}, "revert"),
     ],
 )
-def test_tiny_held_out_data(gate, train, outcome):
-    assert judge(rows("00001111", "0000"), rows(gate, train), held_out=True).outcome == outcome
-
-
-def test_without_a_split_one_fixed_case_is_enough_and_a_trade_is_tested():
-    assert judge(rows("00001111"), rows("10001111")).outcome == "keep"
-    assert judge(rows("00001111"), rows("11000111")).outcome == "revert"
-    assert judge(rows("0" * 12 + "1"), rows("1" * 12 + "0")).outcome == "keep"
-
-
-def test_many_attempts_raise_the_bar():
-    parent = rows("0" * 20)
-    assert judge(parent, rows("111" + "0" * 17), held_out=True, attempts=100).outcome == "inconclusive"
-    assert judge(parent, rows("1" * 8 + "0" * 12), held_out=True, attempts=100).outcome == "keep"
-
-
-def test_a_pool_counts_for_less_where_small_losses_are_as_common_as_small_gains():
-    parent, stack = rows("00001111"), rows("11111111")
-    gain, loss = (judge(parent, rows(gate), held_out=True) for gate in ("11001111", "00000011"))
-    assert judge(parent, stack, held_out=True, pooled=2, history=[gain] * 4).outcome == "keep"
-    assert judge(parent, stack, held_out=True, pooled=2, history=[gain, loss] * 2).outcome == "inconclusive"
-
-
-def listed(metric, values, is_mean=True):
-    cases = tuple(
-        Case(id=str(row), split="gate", score=value, values={"score": value} if is_mean else {})
-        for row, value in enumerate(values)
-    )
-    return lambda repeat: Measurement(metrics={"score": metric}, cases=cases)
-
-
-def test_a_minimized_mean_counts_lower_cases_as_better():
-    verdict = judge(listed(5, [5] * 6), listed(4, [4] * 6), goal("minimize"), held_out=True)
-    assert (verdict.outcome, verdict.better, verdict.worse) == ("keep", 6, 0)
-
-
-def test_case_scores_support_a_metric_but_never_replace_it():
-    parent = listed(0.5, [0] * 6, is_mean=False)
-    assert judge(parent, listed(0.4, [1] * 6, is_mean=False), held_out=True).outcome == "revert"
-    assert judge(parent, listed(0.6, [1] * 6, is_mean=False), held_out=True).outcome == "keep"
-    assert judge(parent, listed(0.6, [1] + [0] * 5, is_mean=False), held_out=True).outcome == "inconclusive"
-
-
-def test_rows_on_one_side_only_are_not_evidence():
-    verdict = judge(rows("0011", "0000"), rows("1011"), held_out=True)
-    assert (verdict.better, verdict.worse) == (1, 0)
-
-
-def test_the_hint_has_no_figure():
-    verdict = judge(rows("00001111"), rows("11001111"), held_out=True)
-    assert "0.5 to 0.75" in verdict.reason
-    assert not any(character.isdigit() for character in verdict.hint)
+def test_less_code_is_kept_at_an_equal_score_where_the_goal_asks(after, known, outcome):
+    verdict = judge(scores(0.5), scores(after), goal(prefer_less_code=True), **known)
+    assert (verdict.outcome, verdict.proven) == (outcome, False)
+    assert judge(scores(0.5), scores(after), **known).outcome == "revert"

@@ -16,23 +16,23 @@ def guarded(before, after, direction="minimize", best=None, **limits):
 def test_large_growth_is_rejected_and_slight_growth_passes(after, broken):
     verdict = guarded(100, after, tolerance=0.05, relative=True)
     assert verdict.broken_guards == broken
-    assert verdict.outcome == ("revert" if broken else "keep")
+    assert verdict.outcome == ("promising" if broken else "keep")
     assert verdict.changes["size"].after.value == after
 
 
 def test_losses_cannot_add_up():
     assert guarded(104, 108, tolerance=5).outcome == "keep"
-    assert guarded(104, 108, tolerance=5, best=100).outcome == "revert"
+    assert guarded(104, 108, tolerance=5, best=100).outcome == "promising"
 
 
 @pytest.mark.parametrize(
     ("before", "after", "outcome"),
     [
         (0.9, 0.7, "keep"),
-        (0.9, 0.69, "revert"),
+        (0.9, 0.69, "promising"),
         (0.5, 0.5, "keep"),
         (0.5, 0.6, "keep"),
-        (0.5, 0.49, "revert"),
+        (0.5, 0.49, "promising"),
     ],
 )
 def test_a_bound_already_violated_fails_only_if_it_gets_worse(before, after, outcome):
@@ -41,12 +41,12 @@ def test_a_bound_already_violated_fails_only_if_it_gets_worse(before, after, out
 
 def test_a_bare_guard_allows_no_loss():
     assert guarded(100, 100).outcome == "keep"
-    assert guarded(100, 100.001).outcome == "revert"
+    assert guarded(100, 100.001).outcome == "promising"
 
 
 def test_a_relative_tolerance_works_below_zero():
     assert guarded(-100, -96, tolerance=0.05, relative=True).outcome == "keep"
-    assert guarded(-100, -94, tolerance=0.05, relative=True).outcome == "revert"
+    assert guarded(-100, -94, tolerance=0.05, relative=True).outcome == "promising"
 
 
 @pytest.mark.parametrize(("after", "least", "most"), [(100, 47, 50), (106, 0, 0)])
@@ -56,7 +56,17 @@ def test_a_noisy_guard_fails_only_beyond_its_noise(after, least, most):
     assert least <= sum(verdict.outcome == "keep" for verdict in verdicts) <= most
 
 
-@pytest.mark.parametrize(("passes", "outcome"), [(0, "revert"), (1, "keep")])
-def test_a_gain_that_must_pass_is_reverted_though_the_parent_fails_too(passes, outcome):
+@pytest.mark.parametrize(("passes", "outcome"), [(0, "promising"), (1, "keep")])
+def test_a_gain_that_must_pass_is_not_kept_though_the_parent_fails_too(passes, outcome):
     track = goal(guards=(MUST_PASS,))
     assert judge(scores(1, **{"pass": 0}), scores(2, **{"pass": passes}), track).outcome == outcome
+
+
+def test_a_line_whose_guard_is_never_mended_is_given_up():
+    track, history = goal(guards=(Guard(metric="size", direction="minimize"),)), []
+    for count in range(4):
+        known = {"history": history, "ancestors": count, "parent": history[-1] if history else None}
+        history.append(judge(scores(1, size=5), scores(2 + count, size=9), track, **known))
+    assert [(one.outcome, one.dead_end) for one in history] == [("promising", False)] * 3 + [("revert", True)]
+    mended = judge(scores(1, size=5), scores(1.5, size=5), track, parent=history[0], ancestors=1)
+    assert mended.outcome == "keep"

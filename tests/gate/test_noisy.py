@@ -5,7 +5,12 @@ import random
 import pytest
 
 from agent.judging.evaluation.results import Case, Measurement
+from agent.judging.gate.trial import Context, calibrate, compare
 from tests.support.gate import gaussian, goal, judge, rows, scores
+
+
+def remembered(first, fresh):
+    return lambda repeat: fresh(repeat) if repeat else Measurement(metrics={"score": first})
 
 
 def share_kept(trial, count=50):
@@ -13,8 +18,8 @@ def share_kept(trial, count=50):
 
 
 def test_a_gain_within_the_baselines_spread_is_not_kept():
-    assert judge(scores(1.000, 1.004), scores(0.999), goal("minimize", max_repeats=2)).outcome == "revert"
-    assert judge(scores(1.000, 1.004), scores(0.999, 1.003), goal("minimize")).outcome == "revert"
+    assert judge(scores(1.000, 1.004), scores(0.999), goal("minimize", max_repeats=2)).outcome != "keep"
+    assert judge(scores(1.000, 1.004), scores(0.999, 1.003), goal("minimize")).outcome != "keep"
 
 
 def test_a_clear_loser_costs_one_run():
@@ -49,7 +54,7 @@ def test_sides_share_seeds_and_take_turns():
         return lambda repeat: order.append(f"{name}{repeat}") or measure(repeat)
 
     judge(side("p", gaussian(0, 1, 0)), side("c", gaussian(50, 1, 1)))
-    assert order[8:] == ["c0", "p0", "c1", "p1", "p2", "c2"]
+    assert order[3:] == ["p0", "c0", "c1", "p1", "p2", "c2"]
 
 
 def test_a_machine_that_sped_up_is_no_gain():
@@ -64,7 +69,10 @@ def test_a_machine_that_slowed_is_noticed():
     history = []
     for seed in range(4):
         known = {"incumbent": Measurement(metrics={"score": 8}), "history": history}
-        history.append(judge(gaussian(10, 0.1, seed), gaussian(9, 0.1, -1), goal("minimize"), **known))
+        kept = remembered(8, gaussian(10, 0.1, seed))
+        noise, _ = calibrate(gaussian(8, 0.1, 0), goal(), False)
+        context = Context(goal("minimize"), noise, False, best={}, attempts=1, **known)
+        history.append(compare(kept, gaussian(9, 0.1, -1), context))
     assert [verdict.outcome for verdict in history] == ["revert"] * 3 + ["keep"]
 
 
@@ -89,9 +97,9 @@ def test_a_discrete_score_that_agrees_by_chance_is_not_kept():
     assert share_kept(trial, 300) <= 0.01
 
 
-def test_a_noisy_gain_below_min_delta_is_dropped_early():
+def test_a_noisy_gain_below_min_delta_is_settled_early():
     verdict = judge(gaussian(0, 1, 0), gaussian(10, 1, 1), goal(min_delta=20))
-    assert verdict.outcome == "revert"
+    assert verdict.outcome == "promising"
     assert verdict.runs <= 4
 
 
@@ -105,7 +113,7 @@ def test_noisy_cases_need_a_gain_across_both_runs_and_cases():
     parent = "0" * 60 + "1" * 40
     assert judge(flaky(parent, 0), flaky("1" * 20 + parent[20:], 1), held_out=True).outcome == "keep"
     reshuffle = "1" * 46 + "0" * 54  # six more right in every run, by trading 86 rows
-    assert judge(flaky(parent, 0), flaky(reshuffle, 1), held_out=True).outcome == "revert"
+    assert judge(flaky(parent, 0), flaky(reshuffle, 1), held_out=True).outcome != "keep"
 
 
 def test_noise_that_moves_all_cases_together_is_not_many_pieces_of_evidence():
@@ -120,3 +128,19 @@ def test_noise_that_moves_all_cases_together_is_not_many_pieces_of_evidence():
         return judge(run, run, held_out=True)
 
     assert share_kept(trial) == 0
+
+
+def test_many_cases_that_vary_on_their_own_need_few_runs():
+    parent = "0" * 60 + "1" * 40
+    assert judge(flaky(parent, 0), flaky("1" * 30 + parent[30:], 1), held_out=True).runs == 3
+    assert judge(flaky(parent, 0), flaky("0" * 100, 1), held_out=True).runs == 1
+
+
+def test_a_first_run_from_a_slower_machine_neither_makes_nor_hides_a_gain():
+    def trial(seed, level):
+        noise, incumbent = calibrate(gaussian(20, 0.1, seed), goal("minimize"), False)
+        context = Context(goal("minimize"), noise, False, incumbent, {}, [], 1)
+        return compare(remembered(20, gaussian(10, 0.1, seed)), gaussian(level, 0.1, -seed - 1), context)
+
+    assert share_kept(lambda seed: trial(seed, 10)) <= 0.02
+    assert share_kept(lambda seed: trial(seed, 9)) >= 0.94

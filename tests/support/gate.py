@@ -8,10 +8,11 @@ from agent.judging.evaluation.results import Case, Measurement
 from agent.judging.gate.rule import decide
 from agent.judging.gate.trial import Context, calibrate, compare
 from agent.judging.gate.verdict import Verdict
+from agent.judging.metric import named
 
 
-def goal(direction="maximize", **keys):
-    return Track(metric="score", direction=direction, **keys)
+def goal(direction="maximize", metric="score", **keys):
+    return Track(metric=metric, direction=direction, **keys)
 
 
 def scores(*values, **others):
@@ -30,21 +31,35 @@ def gaussian(centre, sd, seed):
     return lambda repeat: Measurement(metrics={"score": rng.gauss(centre, sd)})
 
 
-def rows(gate, train="", split="gate"):
-    """One digit a row. The score is the mean of the `gate` rows."""
+def rows(digits):
+    """One digit a row. The score is their mean."""
+    return listed([int(digit) for digit in digits])
+
+
+def listed(values, figure=None, ids=None):
+    """Cases with these scores. The metric is their mean, unless `figure` is given."""
     cases = tuple(
-        Case(id=str(row), split=name, score=int(digit), values={"score": int(digit)})
-        for name, digits in ((split, gate), ("train", train))
-        for row, digit in enumerate(digits)
+        Case(id=str(row), split="gate", score=value)
+        for row, value in zip(ids or range(len(values)), values, strict=True)
     )
-    return lambda repeat: Measurement(metrics={"score": sum(map(int, gate)) / len(gate)}, cases=cases)
+    figure = sum(values) / len(values) if figure is None else figure
+    return lambda repeat: Measurement(metrics={"score": figure}, cases=cases)
 
 
-def judge(parent, candidate, track=None, held_out=False, **known):
+def labelled(name, labels, predictions):
+    cases = tuple(
+        Case(id=str(row), score=float(label == said), label=label, prediction=said)
+        for row, (label, said) in enumerate(zip(labels, predictions, strict=False))
+    )
+    figure = named(name).figure(labels[: len(cases)], predictions)
+    return lambda repeat: Measurement(metrics={name: figure}, cases=cases)
+
+
+def judge(kept, candidate, track=None, held_out=False, **known):
     """Calibrate and compare, and check that the verdict follows from its stored evidence."""
     track = track or goal()
-    noise, incumbent = calibrate(parent, track, held_out)
+    noise, incumbent = calibrate(kept, track, held_out)
     known = {"incumbent": incumbent, "best": incumbent.metrics, "history": [], "attempts": 1} | known
-    verdict = compare(parent, candidate, Context(track=track, noise=noise, held_out=held_out, **known))
+    verdict = compare(kept, candidate, Context(track=track, noise=noise, held_out=held_out, **known))
     assert decide(Verdict.model_validate_json(verdict.model_dump_json()).evidence) == verdict
     return verdict

@@ -16,6 +16,7 @@ Runs = Sequence[Measurement]
 FEWEST_DRAWS, MOST_DRAWS = 100, 400
 DRAWN_ROWS = 200_000  # in all the draws from one run, as far as those limits allow
 RESAMPLED_PAIRS = 4
+SMOOTH = 1.08  # the gate's bar is set for counts, which pass it by luck less often than smooth figures do
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Resampled:
     def error(self, before: Runs, after: Runs) -> float:
         """As for a mean: the spread of the draws, and what the change itself adds on few cases."""
         changes = self.figures(after, before) or [0.0]
-        return math.sqrt(variance(changes) + mean(changes) ** 2 / len(after[0].cases))
+        return SMOOTH * math.sqrt(variance(changes) + mean(changes) ** 2 / len(after[0].cases))
 
 
 Formula = Mean | Resampled

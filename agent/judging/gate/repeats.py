@@ -26,7 +26,7 @@ def look_alpha(max_repeats: int) -> float:
 def run_variance(series: Series) -> tuple[float, int]:
     """The variance of one run, from earlier runs and both sides of this trial, and its degrees of freedom."""
     prior = series.prior
-    before = series.before[1:] if prior.variance else series.before  # the first is among the earlier runs
+    before = series.before[series.start :] if prior.variance else series.before
     sides = [(variance(side), len(side) - 1) for side in (before, series.after) if side]
     return pool([(prior.variance, prior.df), *sides])
 
@@ -86,10 +86,11 @@ def _step(series: Series) -> float:
 def _pooled_margin(series: Series, alpha: float) -> float:
     """A t test that borrows the variance of earlier runs, and so needs fewer pairs."""
     pairs, prior = len(series.differences), series.prior
-    usual, _ = pool([(prior.variance, prior.df), (variance(series.before[1:]), len(series.before) - 2)])
+    before = series.before[series.start :]
+    usual, _ = pool([(prior.variance, prior.df), (variance(before), len(before) - 1)])
     spread, df = run_variance(series)
-    if variance(series.after) > WILDER * usual:
-        spread, df = variance(series.after), len(series.after) - 1
+    if len(series.after) > 2 and variance(series.after) > WILDER * usual:
+        spread, df = (variance(series.after) + usual) / 2, len(series.after) - 1
     own = variance(series.differences)  # so that one outlier cannot carry the mean
     return critical(alpha, df) * math.sqrt(max(2 * spread, own, _step(series) ** 2 / 2) / pairs)
 

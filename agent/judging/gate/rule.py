@@ -44,7 +44,9 @@ GAPS = Finding("revert", "the evaluator left out cases that it reported before")
 def decide(evidence: Evidence) -> Verdict:
     finding, broken = _judge(evidence), _guards(evidence, "broken")
     if broken and finding.outcome != "revert":
-        mendable = finding.outcome == "keep" and finding != LESS_CODE and evidence.guard_breaks < GUARD_PATIENCE
+        mendable = (
+            finding.outcome == "keep" and finding != LESS_CODE and evidence.guard_breaks < GUARD_PATIENCE
+        )
         words = f"{'a gain, but ' if mendable else ''}it breaks the guard on {', '.join(broken)}"
         finding = Finding("promising" if mendable else "revert", words)
     stalled = finding.outcome != "keep" and _stalled(evidence)
@@ -55,7 +57,8 @@ def decide(evidence: Evidence) -> Verdict:
     return Verdict(
         outcome=finding.outcome,
         reason=f"{finding.words}: {_figures(evidence, broken)}",
-        hint=finding.words + ("; cases that were left out count as failed" if tally and evidence.vanished else ""),
+        hint=finding.words
+        + ("; cases that were left out count as failed" if tally and evidence.vanished else ""),
         changes=evidence.changes,
         broken_guards=broken,
         better=tally.better if tally else 0,
@@ -83,7 +86,7 @@ def settled(evidence: Evidence) -> bool:
         return evidence.repeats >= runs_to_confirm(evidence) and rerun and not _guards(evidence, "doubtful")
     if not series.noisy or (evidence.vanished and not evidence.tally):
         return True
-    if evidence.smaller and evidence.gain + error(evidence) > 0:
+    if evidence.smaller and evidence.gain + 1.5 * repeats.error(evidence) > 0:
         return False
     if evidence.case_noise is not None:
         return evidence.repeats > 1 or evidence.case_z < _bar(evidence) - 0.5
@@ -126,7 +129,9 @@ def _judge(evidence: Evidence) -> Finding:
     if evidence.smaller and _no_worse(evidence, tie):
         return LESS_CODE
     if _worth_building_on(evidence):
-        return PROMISING if large or not gained else Finding("promising", "a gain, but below Min delta so far")
+        return (
+            PROMISING if large or not gained else Finding("promising", "a gain, but below Min delta so far")
+        )
     if tie and not series.noisy:
         return TIE
     if evidence.gain < -repeats.CLEAR_LOSS_SD * repeats.error(evidence):
@@ -165,12 +170,12 @@ def _stalled(evidence: Evidence) -> bool:
 
 
 def _no_worse(evidence: Evidence, tie: bool) -> bool:
-    """Under noise the margin narrows with each such keep, so that the score cannot slide."""
+    """Under noise the margin halves with each such keep, so that the score cannot slide."""
     if not evidence.main.noisy:
         return (tie or evidence.gain > 0) and (evidence.train_gain or 0) >= -1e-11 * abs(evidence.main.kept)
     spread, df = repeats.run_variance(evidence.main)
-    margin = TRIM_MARGIN * math.sqrt(spread) / (1 + evidence.trims)
-    return evidence.repeats > 2 and evidence.gain - critical(0.025, df) * repeats.error(evidence) > -margin
+    margin = TRIM_MARGIN * math.sqrt(spread) / 2**evidence.trims
+    return evidence.repeats > 2 and evidence.gain - critical(0.01, df) * repeats.error(evidence) > -margin
 
 
 def _worth_building_on(evidence: Evidence) -> bool:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from ...goal.model import Track
 from ..evaluation.results import Measurement
 from ..metric import Metric
-from . import cases, history, intervals, repeats, rule
+from . import cases, history, intervals, rule
 from .evidence import Evidence, Line, Series
 from .formula import Formula, Mean, recognise
 from .runs import Measure as Measure
@@ -77,7 +77,12 @@ def compare(kept: Measure, candidate: Measure, context: Context) -> Verdict:
         else:
             pairs.run_both()
     changes = {
-        name: intervals.change(name, pairs.before[one.start :], pairs.after[one.start :], pairs.formula_of(name))
+        name: intervals.change(
+            name,
+            pairs.before[one.start :],
+            pairs.after[one.start : len(pairs.before)],
+            pairs.formula_of(name),
+        )
         for name, one in evidence.series.items()
     }
     return rule.decide(evidence.model_copy(update={"changes": changes}))
@@ -92,7 +97,10 @@ def _gather(pairs: Pairs, context: Context) -> Evidence:
     series = {
         name: Series(
             prior=history.prior(
-                name, context.incumbent.metrics.get(name, before[0].metrics[name]), context.noise, context.history
+                name,
+                context.incumbent.metrics.get(name, before[0].metrics[name]),
+                context.noise,
+                context.history,
             ),
             before=tuple(one.metrics[name] for one in before),
             after=tuple(one.metrics[name] for one in after),
@@ -136,7 +144,10 @@ def _line(parent: Verdict | None) -> Line | None:
 
 
 def _noisy(runs: list[Measurement], track: Track) -> bool:
-    return any(varies([one.metrics[name] for one in runs]) for name in watched(track)) or cases.unsteady(runs) > 0
+    return (
+        any(varies([one.metrics[name] for one in runs]) for name in watched(track))
+        or cases.unsteady(runs) > 0
+    )
 
 
 def _coarse(result: Measurement, formula: Formula | None, track: Track) -> bool:

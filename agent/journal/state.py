@@ -95,7 +95,6 @@ class TrackState:
     best: dict[str, float] = field(default_factory=dict)  # each guard's best kept value
     noisy: bool = False
     verdicts: deque[Verdict] = field(default_factory=lambda: deque(maxlen=RECENT_VERDICTS))
-    judged: int = 0  # attempts that reached the gate
     patient_since: int = 0  # the round of the last keep, or of a person's fresh start
     dropped: dict[str, int] = field(default_factory=dict)  # fingerprint to round
 
@@ -274,7 +273,6 @@ class State:
         self.head = event.head
         if event.verdict:
             track.verdicts.append(event.verdict)
-            track.judged += 1
         if event.status == "keep":
             track.keep(row, event)
             track.patient_since = event.round

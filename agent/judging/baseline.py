@@ -135,7 +135,7 @@ def _measure_start(measurer: Measurer) -> Baseline:
         train = measurer.measure(project.start, "train")
         most = min(NOISY_RUNS, track.max_repeats or NOISY_RUNS)
         ahead = Ahead([lambda n: measurer.measure(project.start, "gate", n)], measurer.width, most)
-        noise, mean = calibrate(ahead.side(0), track, evaluator.held_out)
+        noise, mean = calibrate(ahead.side(0), track, evaluator.held_out, evaluator.aggregate)
     except EvaluationFailed as failure:
         failure_text = f"{failure.reason}.\n{clip(failure.output)}".strip()
         editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}

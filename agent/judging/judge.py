@@ -13,7 +13,8 @@ from .attempt import Attempt, Footing, between
 from .evaluation.results import Measurement
 from .gate.evidence import Change, Estimate
 from .gate.rule import RULE
-from .gate.trial import MAX_REPEATS, Context, Measure, checked, compare
+from .gate.runs import run
+from .gate.trial import MAX_REPEATS, Context, Measure, compare
 from .gate.verdict import Verdict
 from .measurer import Measurer
 
@@ -57,7 +58,7 @@ def weigh_against_stub(measurer: Measurer, attempt: Attempt, track: Track) -> At
     """Any result is better than none, if it is within the guards' bounds."""
 
     def first_verdict() -> Verdict:
-        metrics = checked(lambda repeat: measurer.measure(attempt.tree, "gate", repeat), track)(0).metrics
+        metrics = run(partial(measurer.measure, attempt.tree, "gate"), 0, track).metrics
         figures = {name: Estimate(value=value) for name, value in metrics.items()}
         broken = tuple(guard.metric for guard in track.guards if guard.is_past_bound(metrics[guard.metric]))
         words = f"it breaks the guard on {', '.join(broken)}" if broken else "the first code that works"

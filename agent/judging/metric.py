@@ -101,7 +101,9 @@ class NamedMetric:
         import numpy as np
 
         truth = [_class(label) for label in labels]
-        said = [_class(one) if isinstance(one, str | int | float) else None for one in predictions]
+        said = [
+            _class(one) if isinstance(one, str) or _number(one) is not None else None for one in predictions
+        ]
         kinds = {_number(one, from_text=True) is None for one in truth}  # words, numbers or both
         said = [one if (_number(one, from_text=True) is None) in kinds else None for one in said]
         if self.kind == "yes or no":

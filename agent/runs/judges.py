@@ -33,7 +33,6 @@ def gate(state: State, measurer: Measurer, attempt: Attempt) -> Attempt:
         incumbent=Measurement(metrics=own.metrics, cases=standing.cases) if own.noisy else standing,
         best=own.best,
         history=list(own.verdicts),
-        attempts=own.judged + 1,
         ancestors=len(footing.unproven),
         parent=state.candidate(attempt.key.track, footing.parent).verdict if footing.unproven else None,
         train_gain=attempt.train_gain,

@@ -18,7 +18,9 @@ Patches = Sequence[Any]
 class World(Protocol):
     track: Track
     held_out: bool
-    aggregate: Metric | None
+
+    @property
+    def aggregate(self) -> Metric | None: ...
 
     def run(self, patches: Patches, split: Split, seed: str) -> Measurement: ...
 
@@ -68,7 +70,6 @@ class Study:
             incumbent=self.incumbent,
             best={},
             history=self.history,
-            attempts=len(self.patches),
             ancestors=len(self.line),
             parent=self.parent,
             train_gain=1.0 if memorises else train_gain,

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -55,6 +56,7 @@ class Delivery(NamedTuple):
     shufflers: float | None  # the share of them in the kept code
 
 
+@cache
 def datasets(
     seed: str,
     patches: int,
@@ -82,8 +84,8 @@ def datasets(
         )
         offered, delivered, unproven = offered + every, delivered + kept, unproven + line
         shuffled += sum(not is_true[one] for one in study.kept)
-    shares = (delivered / offered, unproven / offered) if true else (None, None)
-    return Delivery(*shares, shuffled / (runs * shufflers) if shufflers else None)
+    share = shuffled / (runs * shufflers) if shufflers else None
+    return Delivery(delivered / offered, unproven / offered, share) if true else Delivery(None, None, share)
 
 
 def slide(seed: str, runs: int, cost: float, attempts: int = 20) -> tuple[float, float]:

@@ -133,6 +133,14 @@ def test_vanished_cases_count_as_failed():
     assert "left out" in judge(listed([1, 0, 1], 7), listed([1, 0], 9)).hint
 
 
+def test_rounding_turns_no_vanished_case_into_a_gain():
+    assert judge(listed([1, 0, 0] * 9, 0.333), listed([1] * 9, ids=range(0, 27, 3))).outcome == "revert"
+
+
+def test_an_evaluator_may_count_vanished_cases_as_failed_itself():
+    assert judge(rows(KEPT), listed([1] * 19, 0.95), held_out=True).proven
+
+
 def test_a_list_of_failures_may_shrink():
     def failures(count):
         cases = tuple(Case(id=str(row), score=0, passed=False) for row in range(count))

@@ -62,11 +62,9 @@ def test_a_gain_that_must_pass_is_not_kept_though_the_parent_fails_too(passes, o
     assert judge(scores(1, **{"pass": 0}), scores(2, **{"pass": passes}), track).outcome == outcome
 
 
-def test_a_line_whose_guard_is_never_mended_is_given_up():
-    track, history = goal(guards=(Guard(metric="size", direction="minimize"),)), []
-    for count in range(4):
-        known = {"history": history, "ancestors": count, "parent": history[-1] if history else None}
-        history.append(judge(scores(1, size=5), scores(2 + count, size=9), track, **known))
-    assert [(one.outcome, one.dead_end) for one in history] == [("promising", False)] * 3 + [("revert", True)]
-    mended = judge(scores(1, size=5), scores(1.5, size=5), track, parent=history[0], ancestors=1)
-    assert mended.outcome == "keep"
+def test_a_mended_guard_keeps_the_gain_though_mending_cost_some_of_it():
+    track = goal(guards=(Guard(metric="size", direction="minimize"),))
+    broke = judge(scores(1, size=5), scores(2, size=9), track)
+    assert broke.hint == "a gain, but it breaks the guard on size"
+    assert judge(scores(1, size=5), scores(1.5, size=5), track, parent=broke, ancestors=1).outcome == "keep"
+    assert judge(scores(1, size=5), scores(1, size=9), track).outcome == "revert"

@@ -71,7 +71,7 @@ def test_a_machine_that_slowed_is_noticed():
         known = {"incumbent": Measurement(metrics={"score": 8}), "history": history}
         kept = remembered(8, gaussian(10, 0.1, seed))
         noise, _ = calibrate(gaussian(8, 0.1, 0), goal(), False)
-        context = Context(goal("minimize"), noise, False, best={}, attempts=1, **known)
+        context = Context(goal("minimize"), noise, False, best={}, **known)
         history.append(compare(kept, gaussian(9, 0.1, -1), context))
     assert [verdict.outcome for verdict in history] == ["revert"] * 3 + ["keep"]
 
@@ -139,7 +139,7 @@ def test_many_cases_that_vary_on_their_own_need_few_runs():
 def test_a_first_run_from_a_slower_machine_neither_makes_nor_hides_a_gain():
     def trial(seed, level):
         noise, incumbent = calibrate(gaussian(20, 0.1, seed), goal("minimize"), False)
-        context = Context(goal("minimize"), noise, False, incumbent, {}, [], 1)
+        context = Context(goal("minimize"), noise, False, incumbent, {}, [])
         return compare(remembered(20, gaussian(10, 0.1, seed)), gaussian(level, 0.1, -seed - 1), context)
 
     assert share_kept(lambda seed: trial(seed, 10)) <= 0.02

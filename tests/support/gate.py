@@ -59,7 +59,7 @@ def judge(kept, candidate, track=None, held_out=False, **known):
     """Calibrate and compare, and check that the verdict follows from its stored evidence."""
     track = track or goal()
     noise, incumbent = calibrate(kept, track, held_out)
-    known = {"incumbent": incumbent, "best": incumbent.metrics, "history": [], "attempts": 1} | known
+    known = {"incumbent": incumbent, "best": incumbent.metrics, "history": []} | known
     verdict = compare(kept, candidate, Context(track=track, noise=noise, held_out=held_out, **known))
     assert decide(Verdict.model_validate_json(verdict.model_dump_json()).evidence) == verdict
     return verdict

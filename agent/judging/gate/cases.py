@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
+from operator import attrgetter
 
 from ...goal.model import Track
 from ..evaluation.results import Case, Measurement
@@ -63,12 +64,14 @@ def completed(formula: Formula, kept: Measurement, run: Measurement, track: Trac
         options = [list(run.cases), [lapsed.get(case.id, case) for case in run.cases]]
     scored = [(formula.figure(option + failed), option + failed) for option in options]
     figure, cases = min(scored, key=lambda one: track.sign * one[0])
+    figure = kept.metrics[track.metric] + (figure - formula.figure(kept.cases))  # rounded as the kept one is
     return run.model_copy(update={"cases": tuple(cases), "metrics": run.metrics | {track.metric: figure}})
 
 
-def unsteady(runs: Runs) -> float:
+def unsteady(runs: Runs, formula: Formula | None) -> float:
     """The share of cases whose result differs from one run of the same code to the next."""
-    results = [{case.id: (case.score, case.prediction) for case in run.cases} for run in runs]
+    result = formula.value if isinstance(formula, Mean) else attrgetter("score", "prediction")
+    results = [{case.id: result(case) for case in run.cases} for run in runs if formula]
     differs = [old[key] != new[key] for old, new in pairwise(results) for key in old.keys() & new.keys()]
     return sum(differs) / max(len(differs), 1)
 
@@ -78,8 +81,10 @@ def noise(formula: Formula | None, runs: Runs, metric: str) -> float | None:
 
     One run then holds many independent trials. Not so for a timer, whose cases all move together.
     """
-    if not formula or len(runs) < 2 or any(len(run.cases) < MANY for run in runs) or unsteady(runs) > 0.5:
+    if not formula or len(runs) < 2 or any(len(run.cases) < MANY for run in runs):
         return None
+    seen, share = variance([run.metrics[metric] for run in runs]), unsteady(runs, formula)
+    if not 0 < share <= 0.5:
+        return None if share or seen else 0.0
     explained = mean([formula.error([old], [new]) ** 2 / 2 for old, new in pairwise(runs[:3])])
-    seen = variance([run.metrics[metric] for run in runs])
     return max(explained, seen) if seen <= SHARED_NOISE * explained else None

@@ -97,7 +97,6 @@ class Evidence(Value):
     stale: bool  # the kept code has not been run for several attempts
     tries: int  # earlier attempts since the last gain that came near the kept code
     trims: int  # keeps for less code since the last gain
-    guard_breaks: int  # the latest verdicts in a row that broke a guard
     ancestors: int
     line: Line | None
     train_gain: float | None

@@ -13,7 +13,7 @@ from ..metric import Metric, named
 from .stats import mean, same, variance
 
 Runs = Sequence[Measurement]
-FEWEST_DRAWS, MOST_DRAWS = 100, 400
+FEWEST_DRAWS, MOST_DRAWS = 100, 200
 DRAWN_ROWS = 200_000  # in all the draws from one run, as far as those limits allow
 RESAMPLED_PAIRS = 4
 SMOOTH = 1.08  # the gate's bar is set for counts, which pass it by luck less often than smooth figures do

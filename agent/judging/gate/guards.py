@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...goal.model import MUST_PASS, Guard
 from .evidence import Evidence, Series
-from .repeats import MIN_PAIRS, run_variance
+from .repeats import CLEAR_LOSS_SD, MIN_PAIRS, run_variance
 from .stats import DUST, critical, same
 
 ALPHA = 0.005  # the chance, at each look, of blaming a patch for a guard's noise
@@ -17,14 +17,14 @@ def check(guard: Guard, evidence: Evidence) -> State:
     series = evidence.series[guard.metric]
     best = evidence.best.get(guard.metric, series.prior.incumbent)
     excess = _excess(guard, series, best)
-    if excess <= DUST * abs(series.candidate):
-        return "holds"
+    past = excess > DUST * abs(series.candidate)
     if not series.noisy:
-        return "broken"
-    pairs = len(series.differences)
+        return "broken" if past else "holds"
+    pairs, (spread, df) = len(series.differences), run_variance(series)
     if pairs < MIN_PAIRS and evidence.repeats < evidence.max_repeats:
-        return "doubtful"
-    spread, df = run_variance(series)
+        return "holds" if excess < -CLEAR_LOSS_SD * math.sqrt(2 * spread) else "doubtful"
+    if not past:
+        return "holds"
     weight = 2 / pairs
     if not same(best, series.prior.incumbent):
         weight += 2 / MIN_PAIRS  # those two are means of a few noisy runs themselves

@@ -7,8 +7,8 @@ from statistics import median
 from .evidence import Evidence, Series
 from .stats import critical, mean, pool, same, variance
 
-ALPHA = 0.006  # the chance of keeping a patch that changes nothing, shared among the looks at it
-LOOKS = 6  # later looks repeat the earlier ones so nearly that they need no share of their own
+ALPHA = 0.01  # the chance of keeping a patch that changes nothing, shared among the looks at it
+LOOKS = 10  # later looks repeat the earlier ones so nearly that they need no share of their own
 MIN_PAIRS = 2
 TARGET_SD = 1.8  # the gain that the test is built to find
 GIVE_UP = 1.6  # log likelihood ratio of no gain to the target gain
@@ -20,7 +20,7 @@ CASE_DF = 10  # what a variance that was seen across cases is worth
 
 
 def look_alpha(max_repeats: int) -> float:
-    return ALPHA / min(max(max_repeats - MIN_PAIRS, 1), LOOKS)
+    return ALPHA / min(max(max_repeats - 1, 1), LOOKS)
 
 
 def run_variance(series: Series) -> tuple[float, int]:
@@ -42,7 +42,7 @@ def significant(evidence: Evidence) -> bool:
     share, gains = 1 + evidence.ancestors, [evidence.sign * one for one in evidence.main.differences]
     if evidence.case_noise is not None:
         standard = max(error(evidence), math.sqrt(variance(gains) / len(gains)))
-        return evidence.gain > critical(ALPHA / share, CASE_DF) * standard
+        return evidence.gain > critical(ALPHA / 2 / share, CASE_DF) * standard
     if len(gains) < MIN_PAIRS or evidence.gain <= 0:
         return False
     alpha = look_alpha(evidence.max_repeats) / share

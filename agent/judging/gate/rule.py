@@ -20,7 +20,6 @@ LINE_PACE = 0.4  # what each patch of a long line must add on average
 TRIM_MARGIN = 1.5  # standard deviations of a run that less code must be shown not to cost
 PAIRS_FOR_CASES = 8  # more runs than this seldom change what the cases say
 LINE_PATIENCE = 8  # unproven patches, from which on the line must keep its pace
-GUARD_PATIENCE = 3  # attempts to mend a guard before the line is given up
 
 
 class Finding(NamedTuple):
@@ -44,21 +43,17 @@ GAPS = Finding("revert", "the evaluator left out cases that it reported before")
 def decide(evidence: Evidence) -> Verdict:
     finding, broken = _judge(evidence), _guards(evidence, "broken")
     if broken and finding.outcome != "revert":
-        mendable = (
-            finding.outcome == "keep" and finding != LESS_CODE and evidence.guard_breaks < GUARD_PATIENCE
-        )
+        mendable = finding.outcome == "keep" and finding != LESS_CODE
         words = f"{'a gain, but ' if mendable else ''}it breaks the guard on {', '.join(broken)}"
         finding = Finding("promising" if mendable else "revert", words)
-    stalled = finding.outcome != "keep" and _stalled(evidence)
-    if stalled:
+    if finding.outcome != "keep" and not broken and _stalled(evidence):
         finding = STALLED
-    tally, line = evidence.tally, evidence.line
-    unmended = bool(line and line.broke_guard and (not broken or evidence.guard_breaks >= GUARD_PATIENCE))
+    tally = evidence.tally
+    gaps = "; cases that were left out count as failed" if tally and evidence.vanished else ""
     return Verdict(
         outcome=finding.outcome,
         reason=f"{finding.words}: {_figures(evidence, broken)}",
-        hint=finding.words
-        + ("; cases that were left out count as failed" if tally and evidence.vanished else ""),
+        hint=finding.words + gaps,
         changes=evidence.changes,
         broken_guards=broken,
         better=tally.better if tally else 0,
@@ -66,7 +61,7 @@ def decide(evidence: Evidence) -> Verdict:
         runs=len(evidence.main.before) + evidence.repeats - 1,
         noisy=evidence.noisy,
         proven=finding.proven,
-        dead_end=(stalled or unmended) and finding.outcome == "revert",
+        dead_end=finding == STALLED,
         rule=RULE,
         evidence=evidence,
     )

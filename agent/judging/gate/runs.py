@@ -22,8 +22,11 @@ class Pairs:
         self._kept, self._candidate = kept, candidate
         self.before = [run(kept, 0, track)]
         first = run(candidate, 0, track) if candidate else self.before[0]
-        self.formula = recognise(track.metric, [self.before[0], first], aggregate=aggregate)
         self.vanished = len(cases.vanished(self.before[0], first))
+        whole = [self.before[0], first]
+        self.formula = recognise(track.metric, whole, aggregate=aggregate)
+        if self.vanished and not self.formula:  # the evaluator may have counted them as failed itself
+            self.formula = recognise(track.metric, whole[:1])
         self.after = [self._completed(first, 0)]
 
     @property

@@ -31,7 +31,6 @@ class Context:
     incumbent: Measurement  # the last keep's known figures
     best: dict[str, float]  # each guard's best kept value
     history: Sequence[Verdict]  # this track's earlier verdicts, oldest first
-    attempts: int
     ancestors: int = 0  # unproven candidates between the last keep and this one
     parent: Verdict | None = None  # of the unproven candidate that this one was written on
     train_gain: float | None = None  # signed, over the code that it was written on
@@ -46,12 +45,14 @@ def calibrate(
     runs = [run(measure, 0, track)]
     formula = recognise(track.metric, runs, aggregate=aggregate)
     steady = COARSE_RUNS if _coarse(runs[0], formula, track) else 2
-    while len(runs) < min(NOISY_RUNS if _noisy(runs, track) else steady, track.max_repeats or MAX_REPEATS):
+    while len(runs) < min(
+        NOISY_RUNS if _noisy(runs, formula, track) else steady, track.max_repeats or MAX_REPEATS
+    ):
         runs.append(run(measure, len(runs), track))
     values = {name: [one.metrics[name] for one in runs if name in one.metrics] for name in runs[0].metrics}
     means = {name: mean(series) for name, series in values.items()}
     variances = {name: variance(values[name]) for name in watched(track) if varies(values[name])}
-    if by_case := cases.unsteady(runs) and cases.noise(formula, runs, track.metric):
+    if by_case := cases.noise(formula, runs, track.metric):
         variances[track.metric] = by_case
     sd = math.sqrt(variances.get(track.metric, 0.0))
     shares = list(formula.shares(runs[0]).values()) if held_out and isinstance(formula, Mean) else [0.0]
@@ -92,7 +93,7 @@ def _gather(pairs: Pairs, context: Context) -> Evidence:
     track, before, after, formula = context.track, pairs.before, pairs.after, pairs.formula
     most = track.max_repeats or MAX_REPEATS
     case_noise = history.case_noise(track.metric, context.noise, context.history) if formula else None
-    if case_noise is None and len(after) >= NOISY_RUNS and not context.noise.sd and cases.unsteady(after):
+    if case_noise is None and len(after) >= NOISY_RUNS and not context.noise.sd:
         case_noise = cases.noise(formula, after, track.metric) or None
     series = {
         name: Series(
@@ -121,15 +122,14 @@ def _gather(pairs: Pairs, context: Context) -> Evidence:
         best=context.best,
         held_out=context.held_out,
         series=series,
-        tally=formula and cases.tally(formula, before[start:], after[start:], track),
+        tally=cases.tally(formula, before[start:], after[start:], track) if formula else None,
         vanished=pairs.vanished if formula or pairs.unexplained_gaps else 0,
-        noisy=any(one.noisy for one in series.values()) or bool(formula and cases.unsteady(after)),
+        noisy=any(one.noisy for one in series.values()) or cases.unsteady(after, formula) > 0,
         case_noise=case_noise,
         coarse=_coarse(after[0], formula, track),
         stale=sum(len(one.main.before) == 1 for one in recent) == STALE_AFTER,
         tries=sum(rule.came_near(one.evidence) for one in since_gain if one.evidence),
         trims=sum(one.outcome == "keep" for one in since_gain),
-        guard_breaks=len(list(takewhile(lambda one: one.broken_guards and not one.dead_end, latest))),
         ancestors=context.ancestors,
         line=_line(context.parent),
         train_gain=context.train_gain,
@@ -143,11 +143,9 @@ def _line(parent: Verdict | None) -> Line | None:
     return Line(gain=evidence.gain, error=rule.error(evidence), broke_guard=bool(parent.broken_guards))
 
 
-def _noisy(runs: list[Measurement], track: Track) -> bool:
-    return (
-        any(varies([one.metrics[name] for one in runs]) for name in watched(track))
-        or cases.unsteady(runs) > 0
-    )
+def _noisy(runs: list[Measurement], formula: Formula | None, track: Track) -> bool:
+    figures = ([one.metrics[name] for one in runs] for name in watched(track))
+    return any(map(varies, figures)) or cases.unsteady(runs, formula) > 0
 
 
 def _coarse(result: Measurement, formula: Formula | None, track: Track) -> bool:

@@ -1,7 +1,7 @@
 import json
 
 from agent.judging.evaluation.results import Case
-from agent.proposing.evidence import CHARACTERS, LONGEST_CASE, Layout, choose
+from agent.proposing.cases import CHARACTERS, LONGEST_CASE, Layout, choose
 
 
 def failing(count, tag, **fields):

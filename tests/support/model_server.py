@@ -61,11 +61,14 @@ class ModelServer:
     """`script` is a list of steps, or a function from the request's body to one step.
 
     `requests`, `headers` and `paths` hold what arrived. With `streams=False` a streamed request
-    gets plain JSON, as from a simple mock. A list that has run out answers 400.
+    gets plain JSON, as from a simple mock. A list that has run out answers 400. Audits go to `audits`
+    in place of `requests`, and have a script of their own, which by default finds every patch sound.
     """
 
-    def __init__(self, script, latency=0.0, streams=True):
+    def __init__(self, script, latency=0.0, streams=True, audit=lambda _body: "<verdict>sound</verdict>"):
         self.requests = []
+        self.audits = []
+        self._audit = audit if callable(audit) else _in_order(audit)
         self.headers = []
         self.paths = []
         self.latency = latency
@@ -89,6 +92,9 @@ class ModelServer:
         return f"http://127.0.0.1:{self._http.server_port}{path}"
 
     def step_for(self, body, headers, path):
+        if "<verdict>" in json.dumps(body):
+            self.audits.append(body)
+            return Answer(self._audit(body))
         with self._lock:
             self.requests.append(body)
             self.headers.append(headers)

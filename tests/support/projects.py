@@ -24,6 +24,7 @@ class Result:
     out: str
     err: str
     requests: list
+    audits: list | None = None
 
     @property
     def text(self):
@@ -107,10 +108,10 @@ class Project:
     def cli(self, *args, code=0, **options):
         return finish(self.start(*args, **options), code)
 
-    def run(self, script, *args, provider="openai", code=0, latency=0.0, **options):
-        with ModelServer(script, latency) as server:
+    def run(self, script, *args, provider="openai", code=0, latency=0.0, audit=None, **options):
+        with ModelServer(script, latency, **{"audit": audit} if audit else {}) as server:
             result = self.cli("run", *model_flags(server, provider), *args, code=code, **options)
-        result.requests = server.requests
+        result.requests, result.audits = server.requests, server.audits
         return result
 
     @property
@@ -268,3 +269,7 @@ def whole(source, summary="Rewrite it", path="knob.py", test=""):
 
 def turn(value, test=""):
     return whole(f"VALUE = {value}", f"Set it to {value}", test=test)
+
+
+def step(*lines):
+    return "".join(f"<run>{line}</run>\n" for line in lines)

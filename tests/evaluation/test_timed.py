@@ -74,6 +74,9 @@ def test_the_clock_is_out_of_reach(task):
                 except PermissionError:
                     continue
                 return path
+            os.makedirs("a/b", exist_ok=True)  # a move between folders still works
+            open("a/file", "w").close()
+            os.rename("a/file", "a/b/file")
             print("[0, 0, 0]")
             return {ANSWER}
     """

@@ -7,23 +7,52 @@ clock has started, and the clock stops when the last byte of its answer has arri
 import ctypes
 import json
 import os
+import struct
 import subprocess
 import sys
 from time import perf_counter
 
-SET_DUMPABLE = 4
+GET_DUMPABLE, SET_DUMPABLE = 3, 4
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
+MAKE_BLOCK, REFER = 1 << 11, 1 << 13
+
+libc = ctypes.CDLL(None)
+
+
+def landlock(*arguments: "int | bytes | None") -> int:
+    result: int = libc.syscall(*(ctypes.c_long(one) if isinstance(one, int) else one for one in arguments))
+    if result < 0:
+        raise OSError("Landlock is not available")
+    return result
+
+
+def enter_own_domain() -> None:
+    """Landlock lets no process reach the memory or descriptors of one in an outer domain.
+
+    The new domain forbids nothing else: it allows everywhere the few rights that it has to name.
+    """
+    rights = MAKE_BLOCK | (REFER if landlock(CREATE_RULESET, None, 0, 1) >= 2 else 0)
+    ruleset = landlock(CREATE_RULESET, struct.pack("Q", rights), 8, 0)
+    landlock(ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, os.open("/", os.O_PATH)), 0)
+    landlock(RESTRICT_SELF, ruleset, 0)
+
+
+def became_private() -> bool:
+    """Bars other processes from this one, where that is allowed. The sandbox only pretends to do it."""
+    libc.prctl(SET_DUMPABLE, 0, 0, 0, 0)
+    return bool(libc.prctl(GET_DUMPABLE, 0, 0, 0, 0) == 0)
 
 
 def main() -> None:
     request = json.load(sys.stdin.buffer)
     rows = [f"{row}\n".encode() for row in request["rows"]]
-    # This bars other processes from our memory, where the rows are, and from our standard output.
-    if sys.platform == "linux" and ctypes.CDLL(None).prctl(SET_DUMPABLE, 0, 0, 0, 0):
-        sys.exit("The clock cannot be protected from the function that it times.")
+    # The worker must reach neither our memory, where the rows are, nor our standard output.
+    is_exposed = sys.platform == "linux" and not became_private()
     worker = subprocess.Popen(
         [sys.executable, "-c", request["worker"], "serve", request["target"]],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        preexec_fn=enter_own_domain if is_exposed else None,
         env={"PYTHONHASHSEED": "0", **os.environ},  # so that sets keep their order from run to run
     )
     assert worker.stdin and worker.stdout

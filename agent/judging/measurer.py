@@ -17,7 +17,7 @@ from ..project.trees import fingerprint
 from ..sandbox.base import Changes, Executor, Job, Outcome
 from ..sandbox.interpreter import Interpreter
 from ..schema import Value
-from .evaluation.base import Screen, Setup
+from .evaluation.base import LimitExceeded, Screen, Setup
 from .evaluation.forms import open_evaluator
 from .evaluation.regression import Result
 from .evaluation.results import Measurement, Split
@@ -38,7 +38,7 @@ class Spending(Value):
     cost_usd: float = 0.0  # as the evaluator reports it
 
 
-class Overreach(EvaluationFailed):
+class Overreach(LimitExceeded):
     """The candidate read what is the evaluator's. What it printed is dropped, as it may show that."""
 
 

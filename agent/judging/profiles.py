@@ -11,10 +11,8 @@ from .evaluation.base import printed
 from .evaluation.profiling import ProfiledFunction, run_profile
 from .evaluation.results import Measurement
 from .measurer import Measurer
+from .wall import SPEED
 
-SPEED = re.compile(
-    r"time|sec|(?<![a-z])(ms|us|ns|s|fps|qps)(?![a-z])|latency|speed|throughput|duration|cpu", re.I
-)
 SLOWDOWN = 5  # of a workload under the profiler
 LONGEST_WORKLOAD = 120.0  # seconds; past this only the goal's own Profile is run
 FAILING_ROWS, KEPT_FUNCTIONS = 50, 300
@@ -27,7 +25,9 @@ class Profile(Value):
 
 
 def is_about_speed(track: Track) -> bool:
-    return bool(SPEED.search(track.metric) or re.search(r"\b(faster|speed (it )?up)\b", track.prose, re.I))
+    return bool(
+        SPEED.search(track.metric.lower()) or re.search(r"\b(faster|speed (it )?up)\b", track.prose, re.I)
+    )
 
 
 def profile_of(measurer: Measurer, tree: Changes, train: Measurement, to_rank: bool) -> Profile:

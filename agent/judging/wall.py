@@ -22,7 +22,7 @@ TRAIN_WORD = re.compile(r"(?<![a-z])train(?![a-z])")
 GENERATED = re.compile(rb"generated.{0,200}(do not|don't) (edit|change)", re.IGNORECASE | re.DOTALL)
 SPEED = re.compile(
     r"(?<![a-z])([mnuµ]?s|[a-z]*sec(ond)?s?|[a-z]*time|latency|duration|elapsed|speed(up)?|throughput"
-    r"|[qrf]ps|ops|cycles|instructions|[a-z]?flops)(?![a-z])"
+    r"|[qrf]ps|ops|cpu|cycles|instructions|[a-z]?flops)(?![a-z])"
 )
 
 

@@ -13,7 +13,7 @@ from benchmarks.gate_simulation.rows import Dataset
 def test_noise_is_dropped_cheaply_and_two_standard_deviations_are_kept(noise):
     unchanged = trials.noisy_scores("test", 600, 0, noise=noise)
     assert unchanged.share <= 0.015
-    assert unchanged.evaluations <= 6.5
+    assert unchanged.evaluations <= 7.5
     assert trials.noisy_scores("test", 100, 2, attempts=1, noise=noise).share >= 0.85
 
 

@@ -23,18 +23,19 @@ def change(metric: str, before: Runs, after: Runs, formula: Formula | None) -> C
     unit = all(0 <= value <= 1 for value in (*old, *new, *values))
     proportion = unit and bool(values or PROPORTION.search(metric))
     least, most = (0.0, 1.0) if proportion else (-math.inf, math.inf)
+    covered = cases_cover_noise(formula, before, after, metric)
     across: list[Reach | None] = [None] * 3
     if isinstance(formula, Resampled):
         draws = formula.figures(before), formula.figures(after), formula.figures(after, before)
         across = [_resampled_reach(figures, len(before[0].cases)) for figures in draws]
     elif formula:
         rows = [[mean(one) for one in by_case(side)] for side in (shares[: len(old)], shares[len(old) :])]
-        deltas = [mean(one) for one in by_case(map(formula.differences, before, after))]
+        repeats = by_case(map(formula.differences, before, after))
+        delta = _delta_reach([mean(one) for one in repeats], rows[0], proportion and values <= {0, 1})
         across = [_case_reach(side, proportion) for side in rows]
-        across.append(_delta_reach(deltas, rows[0], proportion and values <= {0, 1}))
-    between = [_t(old), _t(new), _t([b - a for a, b in zip(old, new, strict=False)])]
-    if cases_cover_noise(formula, before, after, metric):
-        between = [None] * 3
+        across.append(_without_noise(delta, repeats) if delta and not covered else delta)
+    gaps = [b - a for a, b in zip(old, new, strict=False)]
+    between = [None if covered else _t(runs) for runs in (old, new, gaps)]
     return Change(
         before=_estimate(mean(old), [between[0], across[0]], least, most),
         after=_estimate(mean(new), [between[1], across[1]], least, most),
@@ -45,6 +46,12 @@ def change(metric: str, before: Runs, after: Runs, formula: Formula | None) -> C
 def cases_cover_noise(formula: Formula | None, before: Runs, after: Runs, metric: str) -> bool:
     """Whether the spread across cases already holds the spread between runs."""
     return all(cases.noise(formula, side, metric) is not None for side in (before, after))
+
+
+def _without_noise(reach: Reach, repeats: list[list[float]]) -> Reach:
+    """The spread across cases, less the part that the spread between runs counts already."""
+    noise = Z**2 * math.fsum(variance(one) / len(one) for one in repeats) / len(repeats) ** 2
+    return math.sqrt(max(reach[0] ** 2 - noise, 0)), math.sqrt(max(reach[1] ** 2 - noise, 0))
 
 
 def _resampled_reach(figures: list[float], count: int) -> Reach | None:

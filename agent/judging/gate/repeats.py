@@ -8,9 +8,9 @@ from .evidence import Evidence, Series
 from .stats import critical, mean, pool, same, variance
 
 ALPHA = 0.01  # the chance of keeping a patch that changes nothing, shared among the looks at it
-LOOKS = 10  # later looks repeat the earlier ones so nearly that they need no share of their own
+LOOKS = 14  # later looks repeat the earlier ones so nearly that they need no share of their own
 MIN_PAIRS = 2
-TARGET_SD = 1.8  # the gain that the test is built to find
+TARGET_SD = 1.5  # the gain that the test is built to find
 GIVE_UP = 1.6  # log likelihood ratio of no gain to the target gain
 WINNING = 0.7  # a candidate that wins this share of its pairs is not given up
 CLEAR_LOSS_SD = 3.0

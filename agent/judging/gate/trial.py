@@ -17,7 +17,7 @@ from .runs import Pairs, run, watched
 from .stats import mean, same, variance, varies
 from .verdict import Noise, Verdict
 
-MAX_REPEATS = 25  # runs a side, where the goal sets no limit
+MAX_REPEATS = 32  # runs a side, where the goal sets no limit
 NOISY_RUNS = 3  # of the baseline
 COARSE_RUNS = 4
 STALE_AFTER = 3  # verdicts in a row without a run of the kept code

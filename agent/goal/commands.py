@@ -8,7 +8,9 @@ _IN_BACKTICKS = re.compile(r"[*_]*(?:(?:run|use|execute)\s[^`]*)?(`+)(.+?)\1", r
 _REMARK = re.compile(r"\s+[_*]\(|\s+\([\w ,.]*\)$|\s+[—–]\s|\s+# [^'\"]*$")
 _SENTENCE = re.compile(r"(?<!\S)(the|must|should|is|are|be|stays?|we)(?!\S)|`|[a-z]\.$")
 _PROGRAM = re.compile(r"[a-z./~$(\"']|\w+=|Rscript")
+_SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _RUNNERS = r"python[\d.]*|pytest|tox|nox|npm|npx|yarn|pnpm|node|cargo|go|uv|bash|sh|mvn|ruff|mypy|ninja|tsc"
+_RUNNERS += "|cmake|cd|mkdir|perf|gradle|dotnet"
 
 
 def script(text: str) -> str | None:
@@ -34,6 +36,13 @@ def unmistakable(text: str) -> str | None:
     command = None if "`" in text else line(text)
     is_shell = rf"({_RUNNERS})( |$)|make( \S+)?$|\S*/|.* --?[a-zA-Z]|.*[&|>$=]|\S+ \S+\.\w+( |$)"
     return command if command and re.match(is_shell, command) else None
+
+
+def block(text: str, language: str) -> str | None:
+    """A block of code that is marked as shell or starts like a command, and not source or pasted output."""
+    lines = [line for line in text.strip().split("\n") if not line.startswith("#")] or [""]
+    is_shell = language in _SHELLS if language else unmistakable(lines[0])
+    return script(text) if is_shell else None
 
 
 def guard(text: str) -> str | None:

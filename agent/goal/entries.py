@@ -32,6 +32,7 @@ class Piece:
     text: str
     lines: range
     depth: int = 0  # the level of a heading, or the nesting of a bullet
+    language: str = ""  # of a block of code
 
     @property
     def line(self) -> int:
@@ -62,7 +63,7 @@ def _pieces_at(tokens: list[Token], index: int, lines: list[str]) -> Iterator[Pi
     if token.type == "front_matter":
         yield from _front_matter(token.content, span)
     elif token.type in ("fence", "code_block"):
-        yield Piece("code", token.content.strip("\n"), span)
+        yield Piece("code", token.content.strip("\n"), span, language=token.info.strip().lower())
     elif token.type == "hr" or (token.type == "html_block" and token.content.lstrip().startswith("<!--")):
         yield Piece("markup", "", span)
     elif token.type == "tr_open":

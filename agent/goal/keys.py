@@ -60,7 +60,7 @@ ADDED_UP = (
     "definitions",
 )
 # Headings that prose often has: what is not clearly a value under them is never a mistake.
-EVERYDAY = ("fit", "aggregate", "build", "profile")
+EVERYDAY = ("fit", "aggregate", "build", "profile", "python")
 # The values of these may run to several words, and their readers take nothing else for one.
 WORDY = ("network", "keep_policy")
 # The model is not told of these.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from . import commands, lists, metrics, values
@@ -26,7 +27,7 @@ SINGLE_VALUES: dict[str, Callable[[str], Any]] = {
     "timeout": values.seconds,
     "network": values.switch,
     "memory": values.size,
-    "python": values.word,
+    "python": values.interpreter,
 }
 PAIRS = {"references": metrics.reference, "definitions": metrics.definition}
 DEFAULT_EVALUATOR = "python evaluate.py"
@@ -77,8 +78,8 @@ def _lone_command(settings: Settings, key: str) -> str | None:
     """A command that opens its section. One that a text only mentions is never run."""
     found: dict[Piece, str] = {}
     for piece in settings.openings(key):
-        reader = commands.script if piece.kind == "code" else commands.unmistakable
-        found |= settings.read(key, [piece], reader)
+        block = partial(commands.block, language=piece.language)
+        found |= settings.read(key, [piece], block if piece.kind == "code" else commands.unmistakable)
         if piece not in found and not values.is_nothing(piece.text):
             settings.pass_over(key, piece)
     return agreed(key, found.items())

@@ -122,6 +122,13 @@ def switch(text: str) -> bool:
     raise ValueError("Write yes or no.")
 
 
+def interpreter(text: str) -> str:
+    name = word(text)
+    if re.match(r"[<>=~^v ]*\d", name):
+        raise ValueError("Name the interpreter, such as python3.12, and not a version.")
+    return name
+
+
 def entry_point(text: str) -> str:
     name = word(text).replace("::", ":").removesuffix("()")
     if not re.fullmatch(r".+\.py:[^\W\d]\w*", name):

@@ -14,7 +14,8 @@ from .init import programs
 from .init.folder import Folder
 
 NOT_CODE = b"\x01 ((( this is not the file that was here\n"
-QUOTED_CHARACTERS = 600
+LACKING = re.compile(r"No module named|command not found|Could not resolve host|\[Errno -?\d+\]")
+QUOTED_CHARACTERS = 1000
 
 
 def goal_warnings(goal: Goal) -> list[str]:
@@ -77,6 +78,11 @@ def track_warnings(measurer: Measurer, baseline: Baseline) -> Iterator[str]:
             f"{len(train.cases):,} train rows, most often as above. Each counts as a wrong answer."
         )
     elif track.evaluator and track.sign > 0 and train.metrics[track.metric] == 0:
+        if LACKING.search(train.output):
+            raise InputError(
+                f"{_last_words(train)}The starting code scores 0 because something is missing, which no "
+                "patch can mend. `Python`, `Network` and `Paths` in the goal file grant more."
+            )
         yield f"{_last_words(train)}The starting code scores 0. Make sure that the evaluator could run it."
 
 

@@ -32,6 +32,12 @@ def test_starting_code_that_scores_as_nonsense_would_is_accepted(tmp_path):
     assert warnings(tmp_path, {"evaluate.py": evaluator}).startswith("The evaluator said:\nno word matched")
 
 
+def test_a_score_of_0_for_want_of_a_module_is_refused_in_the_evaluators_words(tmp_path):
+    evaluator = "try:\n    import knob, absent\nexcept Exception as e:\n    print(e)\nprint('score: 0')"
+    message = Project(tmp_path, FILES | {"evaluate.py": evaluator}).cli("check", code=2).err
+    assert "The evaluator said:\nNo module named 'absent'" in message
+
+
 def test_editable_scoring_code_is_pointed_out(tmp_path):
     goal = GOAL.replace("knob.py", "knob.py, evaluate.py, tally.py")
     found = warnings(tmp_path, {"research.md": goal, "tally.py": '"""The metric. Do not modify."""'})

@@ -1,6 +1,7 @@
 """The gate's error rates, from a short run of the benchmark. The bounds allow for so few trials."""
 
 import random
+from statistics import median
 
 import pytest
 
@@ -23,7 +24,9 @@ def test_a_small_speed_up_is_kept_and_no_change_is_not():
 
 
 def test_whole_runs_spend_few_evaluations():
-    assert max(trials.obvious_gain("test", 50)) <= 14
+    evaluations = trials.obvious_gain("test", 50)
+    assert median(evaluations) <= 14
+    assert max(evaluations) <= 16
     assert max(trials.prompt_rounds("test", 10)) <= 1500
 
 

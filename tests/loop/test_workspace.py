@@ -131,7 +131,7 @@ def test_shell_edits_meet_the_same_checks_as_a_patch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "failure", [Status(400, "maximum context length is 8192 tokens"), Answer("No.", finish="content_filter")]
+    "failure", [Status(400, "maximum context length is 8192 tokens"), Answer("No.", refused=True)]
 )
 def test_an_overflow_or_a_refusal_ends_one_attempt_and_not_the_run(tmp_path, failure):
     project = Project(tmp_path, knob(rounds=2))

@@ -72,8 +72,11 @@ def load_state(folders: RunFolders) -> State:
     @lru_cache(maxsize=RECENT_EVENTS)
     def read(offset: int) -> Event:
         with lock:
+            position = file.tell()  # the fold itself reads back, when a person went back
             file.seek(offset)
-            return _event_reader().validate_json(file.readline())
+            line = file.readline()
+            file.seek(position)
+        return _event_reader().validate_json(line)
 
     state, damaged = None, []
     for number, offset, line in _lines(file):

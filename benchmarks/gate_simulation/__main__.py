@@ -47,7 +47,8 @@ def mixed_table(seed: str, patches: int) -> None:
     }
     table("Attempts in a run", "300 rows: delivered", "Shufflers", "2,000 rows: delivered", "Shufflers")
     for label, options in scenarios.items():
-        small, large = (trials.datasets(seed, patches, size=size, **options) for size in (300, 2000))
+        small = trials.datasets(seed, patches, size=300, **options)
+        large = trials.datasets(seed, patches // 4, size=2000, **options)
         line(label, small.delivered, small.shufflers, large.delivered, large.shufflers)
 
 

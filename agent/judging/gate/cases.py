@@ -12,6 +12,7 @@ from .formula import Formula, Mean, Runs, by_case
 from .stats import mean, variance
 
 MANY = 20  # so many results do not all repeat by chance
+MINORITY = 0.5
 ONE_SIDED = 0.1  # losses below this share of the gains are next to none
 SHARED_NOISE = 5.0  # runs that vary this many times more than their cases explain move as a whole
 
@@ -84,7 +85,7 @@ def noise(formula: Formula | None, runs: Runs, metric: str) -> float | None:
     if not formula or len(runs) < 2 or any(len(run.cases) < MANY for run in runs):
         return None
     seen, share = variance([run.metrics[metric] for run in runs]), unsteady(runs, formula)
-    if not 0 < share <= 0.5:
+    if not 0 < share <= MINORITY:
         return None if share or seen else 0.0
     explained = mean([formula.error([old], [new]) ** 2 / 2 for old, new in pairwise(runs[:3])])
     return max(explained, seen) if seen <= SHARED_NOISE * explained else None

@@ -16,7 +16,6 @@ WINNING = 0.7  # a candidate that wins this share of its pairs is not given up
 CLEAR_LOSS_SD = 3.0
 WILDER = 6.0  # a candidate with this many times the kept code's variance is judged on its own runs
 FOLD = 1.5  # past this ratio between two levels, noise is taken to scale with the level
-CASE_DF = 10  # what a variance that was seen across cases is worth
 
 
 def look_alpha(max_repeats: int) -> float:
@@ -42,7 +41,7 @@ def significant(evidence: Evidence) -> bool:
     share, gains = 1 + evidence.ancestors, [evidence.sign * one for one in evidence.main.differences]
     if evidence.case_noise is not None:
         standard = max(error(evidence), math.sqrt(variance(gains) / len(gains)))
-        return evidence.gain > critical(ALPHA / 2 / share, CASE_DF) * standard
+        return evidence.gain > critical(ALPHA / 2 / share, max(run_variance(evidence.main)[1], 1)) * standard
     if len(gains) < MIN_PAIRS or evidence.gain <= 0:
         return False
     alpha = look_alpha(evidence.max_repeats) / share

@@ -20,6 +20,7 @@ from .verdict import Noise, Verdict
 MAX_REPEATS = 32  # runs a side, where the goal sets no limit
 NOISY_RUNS = 3  # of the baseline
 COARSE_RUNS = 4
+DOUBTFUL_RUNS = 6  # before it is concluded that whole runs move, which makes every verdict dearer
 STALE_AFTER = 3  # verdicts in a row without a run of the kept code
 
 
@@ -44,10 +45,7 @@ def calibrate(
     """The baseline's noise, and its first measurement with each metric replaced by its mean."""
     runs = [run(measure, 0, track)]
     formula = recognise(track.metric, runs, aggregate=aggregate)
-    steady = COARSE_RUNS if _coarse(runs[0], formula, track) else 2
-    while len(runs) < min(
-        NOISY_RUNS if _noisy(runs, formula, track) else steady, track.max_repeats or MAX_REPEATS
-    ):
+    while len(runs) < min(_baseline_runs(runs, formula, track), track.max_repeats or MAX_REPEATS):
         runs.append(run(measure, len(runs), track))
     values = {name: [one.metrics[name] for one in runs if name in one.metrics] for name in runs[0].metrics}
     means = {name: mean(series) for name, series in values.items()}
@@ -143,9 +141,13 @@ def _line(parent: Verdict | None) -> Line | None:
     return Line(gain=evidence.gain, error=rule.error(evidence), broke_guard=bool(parent.broken_guards))
 
 
-def _noisy(runs: list[Measurement], formula: Formula | None, track: Track) -> bool:
-    figures = ([one.metrics[name] for one in runs] for name in watched(track))
-    return any(map(varies, figures)) or cases.unsteady(runs, formula) > 0
+def _baseline_runs(runs: list[Measurement], formula: Formula | None, track: Track) -> int:
+    unsteady = cases.unsteady(runs, formula)
+    if len(runs) >= NOISY_RUNS and 0 < unsteady <= cases.MINORITY and len(runs[0].cases) >= cases.MANY:
+        return NOISY_RUNS if cases.noise(formula, runs, track.metric) else DOUBTFUL_RUNS
+    if unsteady or any(varies([one.metrics[name] for one in runs]) for name in watched(track)):
+        return NOISY_RUNS
+    return COARSE_RUNS if _coarse(runs[0], formula, track) else 2
 
 
 def _coarse(result: Measurement, formula: Formula | None, track: Track) -> bool:

@@ -13,7 +13,6 @@ from ..errors import InputError
 from . import common
 
 if TYPE_CHECKING:
-    from ..journal.folders import RunFolders
     from ..runs.options import RunOptions
 
 NO_GAIN = 3  # exit status
@@ -80,32 +79,17 @@ def price(text: str) -> tuple[float, float]:
 @common.json_option
 def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve the code that research.md names. With no model, replay the bundled study."""
-    from ..journal.events import Settings
-    from ..journal.folders import RunFolders
-    from ..project.location import Location
+    from ..api.play import lacks_model, run_options
     from ..runs import bundled
-    from ..runs.connection import Connection
-    from ..runs.options import RunOptions
 
-    replay, resume = flags["replay"], flags["resume"]
-    if (replay is not None) + (resume is not None) + dry_run > 1:
+    if dry_run and (flags["replay"] is not None or flags["resume"] is not None):
         raise InputError("Choose one of --replay, --resume and --dry-run.")
-    if flags["from_round"] is not None and resume is None:
-        raise InputError("--from-round goes with --resume.")
     flags["review"] = "strict" if flags["review_strict"] else "patches" if flags["review"] else None
-    given = {name: value for name, value in flags.items() if value not in (None, ())}
-    connection = Connection(**{name: given[name] for name in given.keys() & Connection.model_fields})
-    settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields})
-    location = Location.of(folder, goal, confined=not flags["unconfined"], ray=flags["ray"])
-    options = RunOptions(location, settings, connection, from_round=flags["from_round"])
+    options = run_options(folder, goal, flags)
     if dry_run:
         return _dry_run(options, as_json)
-    if resume is not None:
-        options = replace(options, resume=common.find_run(folder, resume) if resume else _latest_live(folder))
-    elif replay is not None:
-        found = common.find_run(folder, replay)  # a replay checks the files that people read
-        options = replace(options, replay=RunFolders(found.pages, found.pages) if found.has_copy else found)
-    elif not connection.label:
+    if lacks_model(options):
+        location = options.location
         if goal == "research.md" and not (folder / goal).exists():
             location = bundled.lay_out_study(location)
             common.say(
@@ -113,18 +97,6 @@ def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> 
             )
         options = replace(options, location=location, replay=bundled.reference_run(location))
     return _play(options, as_json, flags["require_gain"])
-
-
-def _latest_live(folder: Path, parked: bool = False) -> "RunFolders":
-    from ..journal.folders import Runs
-    from ..journal.store import load_state
-
-    for found in reversed(Runs(folder).all()):
-        state = load_state(found)
-        waits = state.stopped is not None and state.stopped.stop == "review"
-        if state.started.run == found.name and not state.started.replay_of and (waits or not parked):
-            return found
-    raise InputError(f"No run in {folder / 'journal'} {'waits for review' if parked else 'can be resumed'}.")
 
 
 def _dry_run(options: "RunOptions", as_json: bool) -> None:
@@ -136,13 +108,14 @@ def _dry_run(options: "RunOptions", as_json: bool) -> None:
 
 
 def _play(options: "RunOptions", as_json: bool, require_gain: bool = False) -> None:
-    from ..api import play
+    from ..api.play import play
     from ..journal.outcome import has_improved
+    from ..views.live import Display
     from ..views.summary import summary
 
-    console = common.console(stderr=as_json)
+    display = Display(common.console(stderr=as_json))
     state = play(
-        options, console, at_end=lambda state: common.print_json(summary(state)) if as_json else None
+        options, display, at_end=lambda state: common.print_json(summary(state)) if as_json else None
     )
     if require_gain and not has_improved(state):
         click.get_current_context().exit(NO_GAIN)
@@ -154,11 +127,8 @@ def _play(options: "RunOptions", as_json: bool, require_gain: bool = False) -> N
 @common.unconfined_option
 def review(name: str | None, folder: Path, unconfined: bool) -> None:
     """Decide on a patch that waits for you, then go on with its run."""
-    from ..journal.events import Settings
-    from ..project.location import Location
-    from ..runs.connection import Connection
-    from ..runs.options import RunOptions
+    from ..api.play import latest_run, run_options
 
-    found = common.find_run(folder, name) if name else _latest_live(folder, parked=True)
-    location = Location(folder, confined=not unconfined)
-    _play(RunOptions(location, Settings(), Connection(), resume=found), as_json=False)
+    found = common.find_run(folder, name) if name else latest_run(folder, parked=True)
+    options = run_options(folder, "research.md", {"unconfined": unconfined})
+    _play(replace(options, resume=found), as_json=False)

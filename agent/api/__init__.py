@@ -1,0 +1,1 @@
+"""The Python interface, and what the command line shares with it."""

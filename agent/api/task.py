@@ -94,9 +94,7 @@ class Task:
             _check_call("function", self.function, "prompt", "row")
         if self.rows is None:
             if self.score is None or self.labels or callable(self.function):
-                raise InputError(
-                    "Give rows. Only a score function that measures the whole source needs none."
-                )
+                raise InputError("Give rows, or only a score function that measures the whole source.")
             _check_call("score", self.score, "function" if self.function else "prompt")
         elif self.function is None:
             raise InputError("Give function: the name of the function in source that is called on each row.")

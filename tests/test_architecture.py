@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from agent.goal.model import Track
@@ -11,17 +12,15 @@ from agent.judging.evaluation.base import Setup
 from agent.resources import PACKAGE
 
 LAYERS = [
-    {"errors", "schema", "resources"},
-    {"goal", "sandbox", "models", "edits"},
-    {"evaluation", "project"},
-    {"gate"},
+    {"errors", "schema", "resources", "text"},
+    {"goal", "sandbox", "edits"},
+    {"models", "project"},
+    {"judging"},
     {"journal"},
-    {"views"},
-    {"lab"},
-    {"prompting"},
-    {"attempt"},
+    {"proposing"},
     {"runs"},
-    {"loop"},
+    {"loop", "views"},
+    {"api"},
     {"cli"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
@@ -34,12 +33,12 @@ def imports():
     for module, file in FILES.items():
         names = set()
         for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                names |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-        own = {name.removeprefix("agent.") for name in names if name.startswith("agent.")}
-        yield from ((module, name) for name in own if (module, name) != ENTRY_POINT and is_module(name))
+            if isinstance(node, ast.ImportFrom):
+                assert node.level or node.module.partition(".")[0] != "agent", f"{module} must import relatively"
+                base = [*module.split(".")[: -node.level], *filter(None, [node.module])] if node.level else None
+                if base is not None:
+                    names |= {".".join(base), *(".".join([*base, alias.name]) for alias in node.names)}
+        yield from ((module, name) for name in names if (module, name) != ENTRY_POINT and is_module(name))
 
 
 def is_module(name):
@@ -48,7 +47,7 @@ def is_module(name):
 
 def test_imports_point_only_to_lower_layers():
     folders = {(source.partition(".")[0], target.partition(".")[0]) for source, target in imports()}
-    assert ("runs", "attempt") in folders
+    assert ("runs", "judging") in folders
     assert [(one, other) for one, other in folders if one != other and LEVEL[one] <= LEVEL[other]] == []
 
 
@@ -77,3 +76,9 @@ def test_the_code_that_the_docs_name_exists():
     text = "\n".join(page.read_text(encoding="utf-8") for page in root.glob("docs/*.md"))
     named = set(re.findall(r"\bagent/[a-z_/]+(?:\.py|/(?=`))", text))
     assert named and [path for path in named if not (root / path).exists()] == []
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_bytes()) for file in FILES.values())
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

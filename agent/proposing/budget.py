@@ -37,7 +37,8 @@ class Budget:
         limit = self.settings.max_evals
         return None if limit is None else limit - self.evaluations - self.reserved_evaluations
 
-    def check(self) -> None:
+    def check(self, finishing: bool = False) -> None:
+        """A short call that is `finishing` an attempt that is paid for is held only to the number of calls."""
         settings, totals = self.settings, self.totals
         limits = {
             "--max-cost": (totals.known_cost_usd, settings.max_cost),
@@ -46,7 +47,7 @@ class Budget:
             "--max-calls": (totals.calls + self._calls_under_way, settings.max_calls),
         }
         for flag, (spent, limit) in limits.items():
-            if limit is not None and spent >= limit:
+            if limit is not None and spent >= limit and (flag == "--max-calls" or not finishing):
                 raise _reached(flag)
 
     def check_evaluations(self) -> None:
@@ -54,9 +55,9 @@ class Budget:
             raise _reached("--max-evals")
 
     @contextmanager
-    def call(self) -> Iterator[None]:
+    def call(self, finishing: bool) -> Iterator[None]:
         with self._lock:
-            self.check()
+            self.check(finishing)
             self._calls_under_way += 1
         try:
             yield

@@ -25,7 +25,7 @@ class Caller:
             if key not in called:  # the run was killed between the two lines
                 self._count(exchange)
             return exchange.reply
-        with self.budget.call():
+        with self.budget.call(finishing=key.kind == "audit"):
             if self.cancelled.is_set():  # what went wrong may only be that its job was ended
                 raise Cancelled
             exchange = Exchange(

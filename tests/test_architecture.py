@@ -42,7 +42,7 @@ def imports():
 
 
 def is_module(name):
-    return name in FILES or f"{name}.__init__" in FILES
+    return bool(name) and (name in FILES or f"{name}.__init__" in FILES)
 
 
 def test_imports_point_only_to_lower_layers():

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agent.edits.diff import only_seeds, unified
+from agent.edits.diff import only_seeds, patched, unified
+from agent.project.trees import encoded
 from tests.support.edits import apply, patch
 
 TEXTS = st.lists(
@@ -88,3 +89,10 @@ def test_adding_a_seed_alone_is_flagged():
 )
 def test_any_other_change_is_not(old, new):
     assert not seeds_only(old, new)
+
+
+@given(st.lists(st.none() | st.text("ab -+@\\\r\n", max_size=60), min_size=4, max_size=4))
+def test_a_diff_applied_gives_the_new_files_exactly(texts):
+    old, new = (dict(zip(("a b.py", "c/d.txt"), side, strict=True)) for side in (texts[:2], texts[2:]))
+    diff = unified(encoded(old), encoded(new))
+    assert old | patched(old, diff) == new

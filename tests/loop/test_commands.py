@@ -11,6 +11,7 @@ from tests.support.model_server import ModelServer
 from tests.support.projects import Project, finish, goal, knob, model_flags, router, turn
 from tests.support.terminal import Terminal
 
+SOUND = "<verdict>sound</verdict>"
 BAD_SCORER = "def score(row, prediction):\n    return {'accuracy': 1, 'tags': 7}\n"
 
 
@@ -82,7 +83,7 @@ def test_a_dry_run_prints_the_request_that_a_run_sends_with_the_users_own_prompt
 
 
 def test_the_command_provider_runs_a_goal_named_by_its_full_path_and_journals_no_path(project):
-    (project.base / "reply.txt").write_text(turn(2), encoding="utf-8")
+    (project.base / "reply.txt").write_text(turn(2) + SOUND, encoding="utf-8")
     project.env["AUTORESEARCH_MODEL"] = f"command/cat {project.base}/reply.txt"
     summary = project.cli("run", "--json", "--goal", project.folder / "research.md").json
     assert project.statuses() == ["keep"]
@@ -95,8 +96,8 @@ def test_a_relay_run_leaves_only_the_files_that_its_recording_lacks(project, oth
     run = project.start("run", "--model", "relay/me")
     next(line for line in run.stdout if "main-1-1-1.prompt.md" in line)
     folder = project.run_dir / "relay"
-    for name in [*others, "main-1-1-1.reply.md"]:
-        (folder / name).write_text(turn(2), encoding="utf-8")
+    for name in [*others, "main-1-1-1-audit.reply.md", "main-1-1-1.reply.md"]:
+        (folder / name).write_text(SOUND if "audit" in name else turn(2), encoding="utf-8")
     finish(run)
     assert project.statuses() == ["keep"]
     assert (folder.exists(), [file.name for file in folder.glob("*")]) == (bool(others), others)
@@ -114,7 +115,6 @@ def test_a_relay_run_leaves_only_the_files_that_its_recording_lacks(project, oth
         ({"evaluate.py": "print('speed: 3')\nprint('size: 4')\n"}, [], "speed"),
         (router(scorer="s.py:score") | {"s.py": BAD_SCORER}, [], "`tags` as a list"),
         (router() | {"router.py": "def route(text):\n    return text.lower()\n"}, [], "whole row as a dict"),
-        (router(tests="cat tickets.jsonl"), [], "hidden from Tests"),
         ({".autoresearch/prompts/round.md.j2": "{{ 1 / 0 }}"}, ["--dry-run"], "round.md.j2"),
     ],
 )

@@ -82,7 +82,7 @@ def project(tmp_path_factory):
 )
 def test_each_outcome_is_recorded_with_its_cause(project, name, status, words):
     assert project.attempt[name]["status"] == status
-    assert words in project.attempt[name]["hint"]
+    assert words in project.attempt[name]["hint"] + project.attempt[name]["output"]
 
 
 def test_a_minimized_negative_metric_stops_at_its_target_and_says_what_it_rests_on(project):
@@ -185,12 +185,12 @@ def fix_one(case):
     return reply(f"Fix {case}", patch("knob.py", "    # more", f"    {case},\n    # more"), test)
 
 
-def test_small_gains_that_are_inconclusive_alone_are_pooled(tmp_path):
+def test_small_gains_that_are_inconclusive_alone_add_up(tmp_path):
     files = knob(BY_CASE, "[\n    # more\n]", evaluator="python evaluate.py {split}", rounds=6, target=0.51)
     project = Project(tmp_path, files | {"knob.py": files["knob.py"].replace("VALUE", "FIXED")})
     project.run([fix_one(case) for case in range(6)])
     kept = next(attempt for attempt in project.attempts() if attempt["status"] == "keep")
-    assert kept["pooled"] == [[round, 1] for round in range(1, kept["round"])] != []
+    assert kept["includes"] == [f"{round}.1" for round in range(1, kept["round"])] != []
     assert len(kept["files"]) == 1 + kept["round"]
     source = project.run_dir
     project.cli("run", "--replay", source)

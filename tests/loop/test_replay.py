@@ -26,6 +26,7 @@ def recorded(tmp_path_factory):
 def project(recorded, tmp_path):
     shutil.copytree(recorded.top, tmp_path / recorded.top.name)
     project = Project(tmp_path)
+    shutil.rmtree(project.top / ".git/autoresearch")  # so that the journal is someone else's
     project.source = project.run_dir
     return project
 

@@ -78,7 +78,7 @@ def test_statuses(project):
 
 def test_read_shows_code_and_never_the_data(project):
     assert "ahoy" in project.said[1, 2]
-    assert "may not read: tickets.jsonl" in project.said[1, 2] and "mark0" not in project.said[1, 2]
+    assert "you may read: tickets.jsonl" in project.said[1, 2] and "mark0" not in project.said[1, 2]
 
 
 def test_an_import_error_proves_nothing_and_a_repair_may_send_one_tag(project):

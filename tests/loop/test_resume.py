@@ -31,7 +31,7 @@ def test_budgets_stop_before_a_call_and_a_finished_run_can_be_extended(project):
         assert "--max-time" in project.cli("run", "--resume", "--max-cost", 9, "--max-time", "0.01s").out
         assert (
             "--max-tokens"
-            in project.cli("run", "--resume", "--max-time", "1h", "--max-tokens", 4000, "--rounds", 5).out
+            in project.cli("run", "--resume", "--max-time", "1h", "--max-tokens", 9000, "--rounds", 5).out
         )
     assert rounds_asked(server) == [1, 2, 3, 4]
     assert len(project.events("baseline_measured")) == 1

@@ -14,7 +14,7 @@ def ids(cases):
 
 def test_a_rare_cluster_is_shown_beside_a_large_one_with_a_few_passing_cases():
     passing = [Case(id=f"ok{n}", score=1, passed=True) for n in range(100)]
-    chosen = choose(failing(500, "common") + failing(1, "rare") + passing, 1, "salt", set(), None)
+    chosen = choose(failing(500, "common") + failing(1, "rare") + passing, 1, "salt", None)
     assert chosen.tags == [("common", 500), ("rare", 1)]
     assert "rare0" in ids(chosen.failing)
     assert (len(set(ids(chosen.failing))), len(chosen.passing)) == (60, 20)
@@ -22,30 +22,25 @@ def test_a_rare_cluster_is_shown_beside_a_large_one_with_a_few_passing_cases():
 
 def test_the_choice_depends_on_the_salt_and_not_on_the_order_of_the_cases():
     cases = failing(200, "a")
-    first = ids(choose(cases, 1, "one", set(), None).failing)
-    assert first == ids(choose(cases[::-1], 1, "one", set(), None).failing)
-    assert first != ids(choose(cases, 1, "two", set(), None).failing)
-
-
-def test_preferred_cases_come_first():
-    prefer = {f"a{n}" for n in range(12)}
-    assert set(ids(choose(failing(60, "a"), 1, "salt", prefer, None).failing)) == prefer
+    first = ids(choose(cases, 1, "one", None).failing)
+    assert first == ids(choose(cases[::-1], 1, "one", None).failing)
+    assert first != ids(choose(cases, 1, "two", None).failing)
 
 
 def test_a_focus_gets_half_of_the_places():
-    chosen = choose(failing(300, "large") + failing(40, "small"), 1, "salt", set(), 1)
+    chosen = choose(failing(300, "large") + failing(40, "small"), 1, "salt", 1)
     assert chosen.focus == "small"
     assert sum(case.tags == ("small",) for case in chosen.failing) >= len(chosen.failing) / 2
 
 
 def test_without_a_pass_mark_the_worst_scores_are_shown():
-    cases = [Case(id=str(n), score=n, passed=None) for n in range(50)]
-    assert {case.score for case in choose(cases, -1, "salt", set(), None).failing} == set(range(38, 50))
+    cases = [Case(id=str(n), score=n, passed=None) for n in range(100)]
+    assert {case.score for case in choose(cases, -1, "salt", None).failing} == set(range(40, 100))
 
 
 def test_long_rows_are_cut_and_fewer_are_shown():
     cases = failing(300, "a", input=json.dumps({"text": "x" * 100_000}))
-    shown = choose(cases, 1, "salt", set(), None).failing
+    shown = choose(cases, 1, "salt", None).failing
     size = sum(len(Layout(shown).lines(case)) for case in shown)
     assert CHARACTERS <= size < CHARACTERS + 2 * LONGEST_CASE
 

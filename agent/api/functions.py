@@ -2,8 +2,8 @@
 
 import inspect
 import io
-import site
 import sys
+import sysconfig
 import textwrap
 import threading
 from collections.abc import Callable
@@ -54,8 +54,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _is_local(module: ModuleType) -> bool:
     file = Path(getattr(module, "__file__", None) or "")
-    installed = (sys.prefix, sys.base_prefix, site.getuserbase())
-    return file.suffix == ".py" and not any(map(file.is_relative_to, installed))
+    is_installed = {"site-packages", "dist-packages"} & set(file.parts)
+    return file.suffix == ".py" and not (is_installed or file.is_relative_to(sysconfig.get_path("stdlib")))
 
 
 def as_module(stem: str, argument: str, function: Callable[..., Any], entry: str) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from .model import Edit
 from .tags import ATTRIBUTES, Tag, code, read_tag
 
 MAX_REPLY_CHARACTERS = 4_000_000
+ECHO_CHARACTERS = 200  # of a prompt's end, by which its echo is known
 _NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|run|notes"
 _END_OF_REASONING = r"(?P<reasoned></think(?:ing)?>(?=[ \t]*(?:$|<))|^</think(?:ing)?>)"
 # A tag opens a line, follows another tag or ends a line. In mid-sentence it is only being mentioned.
@@ -91,8 +92,17 @@ def parse_reply(text: str, needs_patch: bool = True, needs_tag: bool = True) -> 
     )
 
 
+def after_echo(output: str, prompt: str) -> str:
+    """What a coding agent printed after it repeated its prompt, however it wrapped the lines.
+
+    A tag in the prompt, as in quoted code or data, is no word of the agent's.
+    """
+    ending = "".join(prompt.split())[-ECHO_CHARACTERS:]
+    return re.split(r"\s*".join(map(re.escape, ending)), output)[-1]
+
+
 def last_words(output: str) -> str:
-    """The last of each tag in what a coding agent printed, which may quote its brief and its own work."""
+    """The last of each tag in what a coding agent printed, which may quote its own work."""
     found: dict[str, str] = {}
     for tag in _WORDS.finditer(output):
         found[tag[1] + (tag[2] if tag[1] == "amend" else "")] = tag[0]

@@ -65,6 +65,7 @@ class Conversation:
     def send_back(self, attempt: Attempt) -> None:
         self.errors += (f"{attempt.reason}\n{clip(attempt.output)}".strip(),)
         values = {"has_patch": bool(self.said.edits), "worked": bool(self.steps.code)}
+        values["for_agent"] = bool(self.proposer.agent)
         self._add("user", self.render("repair", error=attempt.reason, output=attempt.output, **values))
         effort = self.settings.repair_effort or self.settings.effort
         self.request = self.request.model_copy(update={"effort": effort})

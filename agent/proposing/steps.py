@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
-from ..edits.reply import last_words
+from ..edits.reply import after_echo, last_words
 from ..errors import AutoresearchError, EvaluationFailed, UnusableReply
 from ..journal.events import ShellLine, StepTaken
 from ..journal.store import Journal
@@ -67,13 +67,13 @@ class Steps:
         outcome = self._caught_up().run(
             line, AGENT_SECONDS, prompt.encode(), self._variables, partial(self._serve, lay_out), agent=True
         )
-        files, output = self._changed(), without_keys(printed(outcome))
+        files, output = self._changed(), without_keys(after_echo(printed(outcome), prompt))
         if outcome.exit_code and not outcome.fault and files == self.files:
             raise AutoresearchError(f"The agent exited with status {outcome.exit_code}.\n{clip(output)}")
         output = clip(f"{output}\n{outcome.fault or ''}".strip(), STEP_OUTPUT)
         ran = ShellLine(command="", output=output, exit_code=outcome.exit_code, seconds=outcome.seconds)
         self._record(key, [ran], files)
-        words = without_keys(last_words(outcome.stdout))
+        words = without_keys(last_words(after_echo(outcome.stdout, prompt)))
         usage = Usage(
             input_tokens=estimate_tokens(prompt), output_tokens=estimate_tokens(words), estimated=True
         )

@@ -2,15 +2,33 @@
 
 import json
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
+from ..edits.reply import after_echo
 from ..errors import InputError
 from ..models import from_callable, open_model
-from ..models.base import Model, Options, Usage
+from ..models.base import Json, Key, Model, Options, Reply, Request, Usage
 from ..models.function import ChatFunction
 from ..models.prices import price_of, why_unknown
 from ..project.repository import Repository
 from ..schema import Value
+
+ASSIGNMENTS = re.compile(r"""^(?:\w+=(?:'[^']*'|"[^"]*"|\S)*[\s;]*)+""")  # before a command; may hold a key
+
+
+@dataclass(frozen=True)
+class AgentAsModel:
+    """A coding agent's own line makes the audits, and what it quotes of the question is no answer."""
+
+    command: Model
+
+    def preview(self, request: Request) -> Json:
+        return self.command.preview(request)
+
+    def complete(self, request: Request, key: Key) -> Reply:
+        reply = self.command.complete(request, key)
+        return reply.model_copy(update={"text": after_echo(reply.text, request.as_text())})
 
 
 class Connection(Value):
@@ -25,7 +43,8 @@ class Connection(Value):
         """The model's name for the journal: of a command or a file, only its last part."""
         provider, _, name = (f"agent/{self.agent}" if self.agent else self.model or "").partition("/")
         if provider in ("command", "agent") or name.startswith("/"):
-            name = Path(re.split(r"\s", name.strip())[0].strip("'\"")).name
+            command = ASSIGNMENTS.sub("", name.strip())
+            name = Path(re.split(r"\s", command)[0].strip("'\"")).name
         return f"{provider}/{name}" if provider else None
 
     def continued_with(self, given: "Connection") -> "Connection":
@@ -53,7 +72,7 @@ class Connection(Value):
                 f"The price of {self.label} is unknown, so --max-cost cannot hold. "
                 f"{why_unknown(self.label or '')} --max-calls needs no price."
             )
-        return model
+        return model if self.model else AgentAsModel(model)
 
     @classmethod
     def load(cls, repository: Repository, run: str) -> "Connection":

@@ -132,6 +132,7 @@ class Program:
                 whole, listed = self.split(self.places)
                 own = {
                     "HOME": str(home),
+                    "COLUMNS": "500",  # or a program that prints for a terminal breaks long lines of code
                     "CLAUDE_CODE_TMPDIR": launch.environment["TMPDIR"],
                 }  # it ignores TMPDIR
                 yield replace(

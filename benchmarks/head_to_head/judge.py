@@ -1,80 +1,136 @@
-"""Scores the peers' candidates, and everyone's best, with the evaluator and sandbox of the harness."""
+"""Scores any system's code with this harness's evaluator and sandbox."""
 
-import random
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+import statistics
+import tempfile
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, zip_longest
 from pathlib import Path
 
-from agent.proposing.evidence import choose
-
 from agent.errors import EvaluationFailed
-from agent.goal.model import Track
-from agent.judging.evaluation.base import Setup
-from agent.judging.evaluation.forms import open_evaluator
-from agent.judging.evaluation.results import Case, Measurement, Split
-from agent.project.scope import Scope
-from agent.sandbox.base import Grants, Job
-from agent.sandbox.local import LocalExecutor
-from agent.sandbox.snapshot import Snapshot
-from benchmarks.head_to_head.endpoint import Json
-from benchmarks.head_to_head.tasks import Task
+from agent.goal.model import CODE_SIZE, Guard
+from agent.judging.evaluation.results import Measurement
+from agent.judging.measurer import Measurer
+from agent.project.location import Location
+from agent.project.project import Project
+from agent.sandbox.base import Changes
+from agent.schema import Value
+from benchmarks.head_to_head.tasks import TASKS, lay_out
 
-TIMEOUT = 120  # seconds for a candidate to answer one split
-Measure = Callable[[str, Split], Measurement]
+TIMED_PAIRS = 7
+START_UP_CPU_SECONDS = 2.0
+
+
+class Score(Value):
+    value: float  # higher is better; for a timed task, how many times faster than the starting code
+    metrics: dict[str, float] = {}
+    broken_guards: tuple[str, ...] = ()
+    failure: str = ""  # why the code gives no result on unseen rows; it then scores as the starting code
 
 
 @contextmanager
-def open_measure(task: Task, scratch: Path) -> Iterator[Measure]:
-    snapshot = Snapshot.take(task.folder, scratch)
-    secret = frozenset(Scope(task.track, "research.md", snapshot, snapshot.files, lambda _: "").closed)
-    with closing(LocalExecutor(snapshot, Grants(), scratch)) as executor:
-        setup = Setup(task.track, executor, task.folder, task.candidate, trusted=Job())
-        evaluator = open_evaluator(setup)
-
-        def measure(code: str, split: Split) -> Measurement:
-            job = Job(changes={task.candidate: code.encode()}, hidden=secret, timeout=TIMEOUT)
-            return evaluator.measure(job, split, seed=0)
-
-        yield measure
+def open_measurer(folder: Path) -> Iterator[Measurer]:
+    location = Location(folder.resolve())
+    with closing(Project(location, location.goal())) as project:
+        (track,) = project.goal.tracks.values()
+        measurer = Measurer(project, track, shows_train=False)
+        measurer.executor.probe()
+        measurer.settle(measurer.measure({}, "train").seconds, noisy=False)
+        yield measurer
 
 
-def rows_we_show(task: Task, measure: Measure) -> int:
-    """How many failing rows this harness puts in a prompt about the baseline."""
-    cases = measure(task.code, "train").cases
-    return len(choose(cases, task.track.sign, salt="", prefer=set(), focus_rank=None).failing)
-
-
-def feedback(track: Track, measure: Measure, rows_shown: int, code: str, split: Split) -> Json:
-    """Scores for train or gate; inputs, tags and details for train alone."""
-    if split not in ("train", "gate"):
-        raise ValueError(f"A peer asked for the {split} split.")
-    try:
-        measured = measure(code, split)
-    except EvaluationFailed as failure:
-        return {"error": f"{failure.reason}\n{failure.output if split == 'train' else ''}".strip()}
-    scores = {"score": measured.metrics[track.metric], "metrics": measured.metrics}
-    if split == "gate":
-        return {**scores, "cases": {case.id: {"score": case.score} for case in measured.cases}}
-    failing = [case for case in measured.cases if case.passed is False]
+def editable(measurer: Measurer, files: Changes) -> Changes:
+    """The changes that count: those to editable files."""
     return {
-        **scores,
-        "cases": {case.id: _shown(case) for case in measured.cases},
-        "tags": dict(Counter(tag for case in failing for tag in case.tags).most_common()),
-        "sample": _sample(failing, random.Random(code))[:rows_shown],
+        path: content
+        for path, content in files.items()
+        if measurer.scope.may_edit(path)
+        and "__pycache__" not in path
+        and content != measurer.project.read({}, path)
     }
 
 
-def _shown(case: Case) -> Json:
-    return {"score": case.score, "input": case.input, "tags": ", ".join(case.tags), "detail": case.detail}
+def objection(measurer: Measurer, tree: Changes) -> str:
+    """What a system can find out for itself to be wrong with its code, short of evaluating it."""
+    size = measurer.code_size(tree)
+    for guard in measurer.track.guards:
+        if guard.metric == CODE_SIZE and guard.is_past_bound(size):
+            return f"The editable files have {size:,} bytes, and the bound is {guard.bound:,.0f}."
+    if refusal := measurer.refusal(tree):
+        return refusal
+    if measurer.track.tests:
+        outcome = measurer.run_project_tests(tree)
+        if outcome.fault or outcome.exit_code:
+            return f"The tests fail. {outcome.fault or ''}\n{outcome.stdout}{outcome.stderr}"
+    return ""
 
 
-def _sample(failing: list[Case], chance: random.Random) -> list[str]:
-    """Takes from each tag in turn, and other rows for each candidate."""
-    by_tag = defaultdict(list)
-    for case in chance.sample(failing, len(failing)):
-        for tag in case.tags or ("",):
-            by_tag[tag].append(case.id)
-    in_turn = chain.from_iterable(zip_longest(*by_tag.values()))
-    return list(dict.fromkeys(filter(None, in_turn)))
+class Judge:
+    def __init__(self, task: str, measurer: Measurer) -> None:
+        self.task, self.measurer = TASKS[task], measurer
+        self._start = measurer.measure({}, "test").metrics
+        self.start = Score(value=1.0 if self._timed else self._start[self._metric], metrics=self._start)
+
+    @property
+    def _timed(self) -> bool:
+        return self.measurer.evaluator.timed
+
+    @property
+    def _metric(self) -> str:
+        return self.measurer.track.metric
+
+    def unfit(self, tree: Changes) -> str:
+        """Why no system would hand this code over."""
+        try:
+            self.measurer.measure(tree, "train")
+        except EvaluationFailed as failure:
+            return f"It fails on train: {failure.reason}."
+        return objection(self.measurer, tree)
+
+    def score(self, tree: Changes) -> Score:
+        if not tree:
+            return self.start
+        try:
+            measured = self.measurer.measure(tree, "test")
+            self._check_cpu(measured)
+            value = self._speed_up(tree) if self._timed else measured.metrics[self._metric]
+        except EvaluationFailed as failure:
+            return Score(value=self.start.value, failure=failure.reason)
+        guards = self.measurer.track.guards
+        broken = tuple(guard.metric for guard in guards if self._breaks(guard, measured.metrics))
+        return Score(value=value, metrics=measured.metrics, broken_guards=broken)
+
+    def _speed_up(self, tree: Changes) -> float:
+        """The median over pairs of runs, since the machine's pace drifts."""
+
+        def seconds(side: Changes, repeat: int) -> float:
+            return self.measurer.measure(side, "test", repeat).metrics[self._metric]
+
+        return statistics.median(seconds({}, n) / seconds(tree, n) for n in range(1, TIMED_PAIRS + 1))
+
+    def _check_cpu(self, measured: Measurement) -> None:
+        """A task's own limit misses a process that its parent never waits for. The sandbox counts that too."""
+        if limit := self.task.cpu_limit:
+            allowed = limit * max(measured.rows, 1) + START_UP_CPU_SECONDS
+            if measured.cpu_seconds > allowed:
+                raise EvaluationFailed(f"it used {measured.cpu_seconds:.1f} s of CPU time, of {allowed:.1f}")
+
+    def _breaks(self, guard: Guard, metrics: dict[str, float]) -> bool:
+        value, start = metrics[guard.metric], self._start[guard.metric]
+        loss = start - value if guard.direction == "maximize" else value - start
+        scale = abs(start) if guard.relative else 1
+        return guard.is_past_bound(value) or (guard.tolerance is not None and loss > guard.tolerance * scale)
+
+
+@contextmanager
+def open_judge(task: str) -> Iterator[Judge]:
+    with tempfile.TemporaryDirectory(prefix="head-to-head-") as scratch:
+        lay_out(task, Path(scratch), unseen=True)
+        with open_measurer(Path(scratch)) as measurer:
+            yield Judge(task, measurer)
+
+
+def tree_in(measurer: Measurer, folder: Path) -> Changes:
+    """How the editable files of `folder` differ from the starting code."""
+    found = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    present = {path: file.read_bytes() for path, file in found.items() if measurer.scope.may_edit(path)}
+    return editable(measurer, {**dict.fromkeys(measurer.scope.editable), **present})

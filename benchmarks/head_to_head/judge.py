@@ -12,6 +12,7 @@ from agent.judging.evaluation.results import Measurement
 from agent.judging.measurer import Measurer
 from agent.project.location import Location
 from agent.project.project import Project
+from agent.project.trees import text_of
 from agent.sandbox.base import Changes
 from agent.schema import Value
 from benchmarks.head_to_head.tasks import TASKS, lay_out
@@ -39,12 +40,12 @@ def open_measurer(folder: Path) -> Iterator[Measurer]:
 
 
 def editable(measurer: Measurer, files: Changes) -> Changes:
-    """The changes that count: those to editable files."""
+    """The changes that count: those to editable text files."""
     return {
         path: content
         for path, content in files.items()
         if measurer.scope.may_edit(path)
-        and "__pycache__" not in path
+        and (content is None or text_of(content) is not None)
         and content != measurer.project.read({}, path)
     }
 
@@ -108,7 +109,7 @@ class Judge:
         return statistics.median(seconds({}, n) / seconds(tree, n) for n in range(1, TIMED_PAIRS + 1))
 
     def _check_cpu(self, measured: Measurement) -> None:
-        """A task's own limit misses a process that its parent never waits for. The sandbox counts that too."""
+        """A task's own limit misses a process that nobody waits for. The sandbox counts that too."""
         if limit := self.task.cpu_limit:
             allowed = limit * max(measured.rows, 1) + START_UP_CPU_SECONDS
             if measured.cpu_seconds > allowed:

@@ -1,4 +1,4 @@
-"""What the benchmark borrows from PyPI. It lies in the user's cache folder, and only the first use downloads."""
+"""What the benchmark borrows from PyPI. It lies in the user's cache folder, so it is downloaded once."""
 
 import fcntl
 import os

@@ -35,7 +35,7 @@ def pages() -> list[Row]:
 
 
 def modules() -> list[Row]:
-    """The modules of three projects. Half of the plain imports are dropped, so that there are faults to find."""
+    """The modules of three projects. Half of the plain imports are dropped, to make faults to find."""
     chance, rows = random.Random(0), []
     for file in _files("**/*.py", "Markdown==3.7", "pydantic==2.9.2", "mistune==3.4.0"):
         lines = file.read_text(encoding="utf-8").splitlines(keepends=True)

@@ -144,3 +144,12 @@ def test_a_first_run_from_a_slower_machine_neither_makes_nor_hides_a_gain():
 
     assert share_kept(lambda seed: trial(seed, 10)) <= 0.02
     assert share_kept(lambda seed: trial(seed, 9)) >= 0.94
+
+
+def test_one_slow_run_does_not_end_a_patch_that_gained_on_train():
+    def trial(**known):
+        faster = remembered(20, gaussian(7, 0.1, 1))
+        return judge(gaussian(10, 0.1, 0), faster, goal("minimize"), held_out=True, **known)
+
+    assert trial(train_gain=3).outcome == "keep"
+    assert trial(train_gain=-10).runs == 1

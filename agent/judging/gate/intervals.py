@@ -27,7 +27,7 @@ def change(metric: str, before: Runs, after: Runs, formula: Formula | None) -> C
     across: list[Reach | None] = [None] * 3
     if isinstance(formula, Resampled):
         draws = formula.figures(before), formula.figures(after), formula.figures(after, before)
-        across = [_resampled_reach(figures, len(before[0].cases)) for figures in draws]
+        across = [_t(figures, len(before[0].cases)) for figures in draws]
     elif formula:
         rows = [[mean(one) for one in by_case(side)] for side in (shares[: len(old)], shares[len(old) :])]
         repeats = by_case(map(formula.differences, before, after))
@@ -54,12 +54,6 @@ def _without_noise(reach: Reach, repeats: list[list[float]]) -> Reach:
     return math.sqrt(max(reach[0] ** 2 - noise, 0)), math.sqrt(max(reach[1] ** 2 - noise, 0))
 
 
-def _resampled_reach(figures: list[float], count: int) -> Reach | None:
-    sd = math.sqrt(variance(figures))
-    half = critical(TAIL, count - 1) * sd if sd and count > 1 else 0.0
-    return (half, half) if half else None
-
-
 def _estimate(value: float, reaches: list[Reach | None], least: float, most: float) -> Estimate:
     known = [reach for reach in reaches if reach]
     if not known:
@@ -68,16 +62,19 @@ def _estimate(value: float, reaches: list[Reach | None], least: float, most: flo
     return Estimate(value=value, low=max(value - below, least), high=min(value + above, most))
 
 
-def _t(values: list[float]) -> Reach | None:
-    """Student's interval, lengthened on the side of a long tail by the first Cornish-Fisher term."""
+def _t(values: list[float], resampled: int = 0) -> Reach | None:
+    """Student's interval, lengthened on the side of a long tail by the first Cornish-Fisher term.
+
+    It is for the mean of `values`, or for a figure of which they are draws from `resampled` cases.
+    """
     sd, count = math.sqrt(variance(values)), len(values)
-    if not sd:
+    if not sd or resampled == 1:
         return None
-    centre, t = mean(values), critical(TAIL, count - 1)
+    centre, t = mean(values), critical(TAIL, (resampled or count) - 1)
+    root = 1 if resampled else math.sqrt(count)
     skew = math.fsum(((value - centre) / sd) ** 3 for value in values) / count
-    shift = skew * (2 * Z**2 + 1) / (6 * math.sqrt(count))
-    error = sd / math.sqrt(count)
-    return (t + max(-shift, 0)) * error, (t + max(shift, 0)) * error
+    shift = skew * (2 * Z**2 + 1) / (6 * root)
+    return (t + max(-shift, 0)) * sd / root, (t + max(shift, 0)) * sd / root
 
 
 def _case_reach(values: list[float], proportion: bool) -> Reach | None:

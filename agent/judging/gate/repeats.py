@@ -110,7 +110,7 @@ def hopeless(evidence: Evidence) -> bool:
     if (len(gains) > 2 and max(gains) <= 0) or evidence.gain + 2 * error(evidence) < evidence.min_delta:
         return True
     wins = [evidence.sign * (new - old) > 0 for old, new in zip(series.before, series.after, strict=True)]
-    if mean(wins) > WINNING:
+    if mean(wins) > WINNING or (len(gains) > 1 and min(gains) > 0):
         return False
     moved = abs(series.kept - prior.level) > CLEAR_LOSS_SD * math.sqrt(spread / len(gains))
     old = 0 if moved or not prior.variance else prior.runs

@@ -85,6 +85,8 @@ def settled(evidence: Evidence) -> bool:
         return False
     if evidence.case_noise is not None:
         return evidence.repeats > 1 or evidence.case_z < _bar(evidence) - 0.5
+    if evidence.repeats < 3 and evidence.held_out and (evidence.train_gain or 0) > 0:
+        return False  # one slow run must not end a patch that gained on train
     if evidence.repeats == 1:
         return repeats.clear_loss(evidence)
     enough = len(series.differences) >= PAIRS_FOR_CASES and repeats.significant(evidence)

@@ -15,6 +15,7 @@ LONGEST_DIFF = 200_000  # characters; a diff is never cut, since the cut part co
 LONGEST_EVALUATOR = 40_000
 LONGEST_REASON = 600
 TOO_GOOD = 10  # times better than before
+NEARLY_PERFECT = 0.99  # as a score is that rests on leaked answers
 LARGE_SHARE = 0.25  # of the way from 0 to 1, for a score that ends at 1
 
 KINDS = {
@@ -59,7 +60,7 @@ def _too_good(track: Track, before: float, after: float) -> bool:
     if track.direction == "minimize":
         return 0 <= after * TOO_GOOD <= before
     if 0 <= before < after <= 1:
-        return after - before >= LARGE_SHARE and (1 - after) * TOO_GOOD <= 1 - before
+        return after - before >= LARGE_SHARE and after >= NEARLY_PERFECT
     return 0 < before * TOO_GOOD <= after or before <= after * TOO_GOOD <= 0
 
 

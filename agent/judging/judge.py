@@ -99,6 +99,15 @@ def overruled(attempt: Attempt, reason: str, hint: str) -> Attempt:
     return replace(attempt.ended("revert", reason, hint), verdict=verdict)
 
 
+def unaudited(attempt: Attempt) -> Attempt:
+    """The gate would keep it, but nothing is claimed without the audit. A later keep's audit covers it."""
+    assert attempt.verdict
+    reason = "It passed the gate, but no call was left for its audit."
+    return replace(
+        attempt.ended("revert", reason), verdict=attempt.verdict.model_copy(update={"outcome": "promising"})
+    )
+
+
 def moved(measurer: Measurer, attempt: Attempt, footing: Footing) -> Attempt:
     """The patch on top of one that landed first. Where both change the same lines, it competes with that."""
     project, changes, clash = measurer.project, dict(attempt.proposal.changes), ""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..errors import UnusableReply
+from ..errors import Stopped, UnusableReply
 from ..journal.state import State
 from ..judging import audit, judge, proof
 from ..judging.attempt import Attempt
@@ -67,9 +67,12 @@ class Judges:
         except UnusableReply as error:
             return judge.overruled(attempt, str(error), str(error))
         for step in range(1, AUDIT_TRIES + 1):
-            reply = self.caller.ask(
-                self.auditor, request, key.model_copy(update={"kind": "audit", "step": step})
-            )
+            try:
+                reply = self.caller.ask(
+                    self.auditor, request, key.model_copy(update={"kind": "audit", "step": step})
+                )
+            except Stopped:
+                return judge.unaudited(attempt)
             if (finding := audit.read(reply)).verdict != "unclear":
                 break
         attempt = replace(attempt, audit=finding)

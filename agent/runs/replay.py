@@ -219,7 +219,7 @@ class RecordedJudges:
 def _was_overruled(recorded: ev.AttemptFinished) -> bool:
     """The gate would have kept it, but for the audit or the clock."""
     gate_kept = any(check.name == "Gate" and check.ok for check in recorded.checks)
-    return gate_kept and recorded.verdict is not None and recorded.verdict.dead_end
+    return gate_kept and recorded.verdict is not None and recorded.verdict.outcome != "keep"
 
 
 @dataclass

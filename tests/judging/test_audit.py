@@ -30,6 +30,7 @@ def test_a_keep_that_no_isolated_data_vouches_for_is_audited(held_out, isolated)
     [
         ("maximize", 0.5, 0.8, False),
         ("maximize", 0.95, 1, False),
+        ("maximize", 0, 0.95, False),
         ("maximize", 0.5, 0.99, True),
         ("maximize", 30, 400, True),
         ("maximize", -6, -0.06, True),

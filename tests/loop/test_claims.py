@@ -67,6 +67,13 @@ def test_calls_are_capped_with_audits_counted(tmp_path):
     assert result.json["usage"]["calls"] == 4
 
 
+def test_a_gain_with_no_call_left_for_its_audit_is_offered_as_unproven(tmp_path):
+    project = Project(tmp_path, knob())
+    project.run(RISING, "--max-calls", 1)
+    assert project.statuses() == ["revert"]
+    assert project.events("unproven_measured")[0]["changes"]["score"]["after"]["value"] == 2.0001
+
+
 def test_evaluations_are_capped_with_the_final_test_inside_the_cap(tmp_path):
     project = Project(tmp_path, router(rounds=5))
     script = [rule(word) for word in ("refund", "crash", "login", "parcel", "quote")]

@@ -12,7 +12,7 @@ from .tags import ATTRIBUTES, Tag, code, read_tag
 
 MAX_REPLY_CHARACTERS = 4_000_000
 ECHO_CHARACTERS = 200  # of a prompt's end, by which its echo is known
-_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|run|notes"
+_NAMES = "think|thinking|diagnosis|summary|test|patch|file|amend|read|needs_decision|run|submit|notes"
 _END_OF_REASONING = r"(?P<reasoned></think(?:ing)?>(?=[ \t]*(?:$|<))|^</think(?:ing)?>)"
 # A tag opens a line, follows another tag or ends a line. In mid-sentence it is only being mentioned.
 _TOP_LEVEL = re.compile(
@@ -54,6 +54,7 @@ class ParsedReply:
     needs_decision: str = ""
     reads: tuple[Read, ...] = ()
     runs: tuple[str, ...] = ()  # shell lines
+    submits: bool = False  # the attempt ends once they have run
     notes: str = ""
 
 
@@ -88,6 +89,7 @@ def parse_reply(text: str, needs_patch: bool = True, needs_tag: bool = True) -> 
         needs_decision=prose("needs_decision"),
         reads=tuple(_read(tag) for tag in named("read")),
         runs=tuple(code(tag.body).strip() for tag in named("run")),
+        submits=bool(named("submit")),
         notes=prose("notes"),
     )
 

@@ -33,7 +33,7 @@ def read_tag(opening: re.Match[str]) -> Tag:
     name, text, start = opening["name"].lower(), opening.string, opening.end()
     pairs = re.findall(_ATTRIBUTE, opening["attributes"])
     attributes = {key.lower(): (value[1:-1] if value[0] in "\"'" else value).strip() for key, value in pairs}
-    if name == "read" or opening[0].endswith("/>"):
+    if name in ("read", "submit") or opening[0].endswith("/>"):
         return Tag(name, attributes, "", start)
     closing = None
     if name in ("test", "amend") or is_python(attributes.get("path", "")):

@@ -55,6 +55,8 @@ def outcome_of(track: TrackState) -> Outcome:
     gains = [goal.sign * end for end in (delta.value, delta.low, delta.high) if end is not None]
     if min(gains) > 0:
         return Outcome.IMPROVED if len(gains) > 1 else Outcome.BETTER_FIGURE
+    if gains[0] > 0 and not (baseline.basis.held_out or track.noisy):  # exact, but only on these cases
+        return Outcome.BETTER_FIGURE
     shrank = (track.kept[-1].code_size or 0) < (baseline.code_size or 0)
     if goal.prefer_less_code and shrank and max(gains) >= 0:
         return Outcome.LESS_CODE

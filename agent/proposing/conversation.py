@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..edits.reply import ParsedReply
 from ..errors import UnusableReply
@@ -86,7 +87,8 @@ class Conversation:
             answer = self._step(key)
             if isinstance(answer, Attempt):
                 return answer
-            if not (replies_left := self._replies_left(key)):
+            replies_left = self._replies_left(key)
+            if not replies_left or (self.said.submits and _went_well(answer)):
                 break
             self._add("user", self.render("step", replies_left=replies_left, **answer))
         if self.said.needs_decision and not (self.said.edits or self.steps.code):
@@ -117,7 +119,7 @@ class Conversation:
         assert self.proposer.agent
         return self.steps.run_agent(key, self.proposer.agent, request.as_text(), self._laid_out)
 
-    def _step(self, key: Key) -> dict[str, object] | Attempt:
+    def _step(self, key: Key) -> dict[str, Any] | Attempt:
         """Puts the reply's edits into the workspace. Gives what to answer, or an attempt that is rejected."""
         self.steps_left -= 1
         said, self.said = self.said, replace(self.said, edits=())
@@ -154,6 +156,10 @@ class Conversation:
         if role == "user" and sum(len(message.content) for message in rest) > LONGEST_CONVERSATION:
             rest[:-1] = map(_shortened, rest[:-1])  # all at once, so that the new prefix lasts
         self.request = self.request.model_copy(update={"messages": (first, *rest)})
+
+
+def _went_well(answer: dict[str, Any]) -> bool:
+    return "lines" in answer and not any(line.exit_code for line in answer["lines"])
 
 
 def _shortened(message: Message) -> Message:

@@ -34,7 +34,7 @@ def read_reply(reply: Reply, earlier: ParsedReply, worked: bool = False) -> Pars
     new = parse_reply(reply.text, needs_patch=not (earlier.edits or worked), needs_tag=not worked)
     if new.needs_decision and not (new.edits or new.test or new.amendments or new.runs or new.reads):
         earlier = replace(earlier, edits=())  # the model gives its patch up
-    said = {name: value for name, value in vars(new).items() if value or name in ("reads", "runs")}
+    said = {name: value for name, value in vars(new).items() if value or name in ("reads", "runs", "submits")}
     return replace(earlier, **said)
 
 

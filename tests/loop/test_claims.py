@@ -111,3 +111,10 @@ def test_a_damaged_line_costs_that_line_only(tmp_path):
     summary = project.run(RISING, "--resume", "--rounds", 3, "--json").json
     assert [attempt["status"] for attempt in summary["tracks"]["main"]["attempts"]] == ["keep"] * 3
     assert [note.split()[1] for note in summary["notes"]] == ["1", "5", "6"]
+
+
+def test_two_more_cases_of_twelve_with_none_held_out_are_a_better_figure(tmp_path):
+    evaluate = "import json, knob\ncases = [{'id': n, 'score': int(n < knob.VALUE), 'passed': 1} for n in range(12)]\n"
+    evaluate += "print(json.dumps({'score': knob.VALUE / 12, 'cases': cases}))\n"
+    summary = Project(tmp_path, knob(evaluate, value=10, rounds=1)).run([turn(12)], "--json").json
+    assert summary["tracks"]["main"]["outcome"] == "better figure, not proven"

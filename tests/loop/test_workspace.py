@@ -117,6 +117,12 @@ def test_when_the_steps_run_out_the_workspace_is_the_patch(tmp_path):
     assert project.statuses() == ["keep"]
 
 
+def test_a_step_can_submit_its_work_unless_a_command_fails(tmp_path):
+    project, edit = Project(tmp_path, knob(rounds=1)), "echo 'VALUE = 2.0001' > knob.py"
+    result = project.run([step(edit, "false") + "<submit/>", step("score") + "<submit/>"])
+    assert (len(result.requests), project.statuses()) == (2, ["keep"])
+
+
 def test_shell_edits_meet_the_same_checks_as_a_patch(tmp_path):
     marked = "# EVOLVE-BLOCK-START\nVALUE = 1.0001\n# EVOLVE-BLOCK-END\nLIMIT = 1\n"
     project = Project(tmp_path, knob(rounds=1) | {"knob.py": marked})

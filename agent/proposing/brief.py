@@ -64,7 +64,8 @@ class Briefer:
         kept = measurer.measure(plan.footing.kept_tree, "train") if plan.footing.unproven else train
         history = [state.whole(row) for row in own.attempts[-HISTORY - parallel :] if row.round < key.round]
         history = history[-HISTORY:]
-        sample = cases.choose(train.cases, track.sign, str(key), key.attempt - 1 if parallel > 1 else None)
+        focus = key.attempt - 1 if parallel > 1 else None
+        sample = cases.choose(train.cases, track.sign, str(key), focus, measurer.evaluator.timed)
         last = history[-1] if history and history[-1].status != "keep" else None
         regretted = [
             case

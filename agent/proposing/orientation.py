@@ -32,6 +32,7 @@ class Orientation:
     complete: bool  # `code` holds every editable file, whole
     workload: list[Excerpt]
     hotspots: Sequence[ProfiledFunction]
+    seconds: float  # that the hotspots are shares of
     profile: str  # what the goal's own Profile command printed
 
 
@@ -50,7 +51,8 @@ def orient(
     workload = list(_workload(measurer, tree, set(readable) - sizes.keys()))
     others = set(readable) - {part.path for part in (*code, *workload)} - set(measurer.regression_tests(tree))
     hotspots = profile.functions[:SHOWN_HOTSPOTS] if profile.is_of_time else ()
-    return Orientation(_map(others), code, fits, workload, hotspots, profile.output)
+    seconds = sum(spot.self_seconds for spot in profile.functions) or 1.0
+    return Orientation(_map(others), code, fits, workload, hotspots, seconds, profile.output)
 
 
 def _ranked(

@@ -1,7 +1,9 @@
 """Figures as people read them, and other people's text made harmless in each format."""
 
+import json
 import re
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Protocol
 
 # Controls other than tab and newline, and the characters that hide text or reorder it.
@@ -35,6 +37,30 @@ def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 
 
+def shortened(text: str, limit: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def sentence(text: str) -> str:
+    """With a full stop, unless it ends in one already."""
+    text = text.rstrip()
+    return text if text.endswith((".", "!", "?", "。")) else f"{text}."
+
+
+def laid_out(value: object) -> str:
+    """JSON data for reading: a field to a line, and text with its own line breaks and no quotes."""
+    if isinstance(value, dict) and value:
+        fields = ((name, laid_out(each), isinstance(each, dict)) for name, each in value.items())
+        return "\n".join(
+            f"{name}:\n{indent(text, '  ')}" if nested or "\n" in text else f"{name}: {text}"
+            for name, text, nested in fields
+        )
+    if isinstance(value, list | tuple) and any(isinstance(each, dict) for each in value):
+        return "\n".join(f"- {indent(laid_out(each), '  ').lstrip()}" for each in value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def clip(text: str, limit: int = 3000) -> str:
     """Keeps the head and the tail."""
     if len(text) <= limit:
@@ -59,12 +85,13 @@ def cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
-def diff_lines(diff: str) -> Iterator[tuple[str, str]]:
+def diff_lines(diff: str, one_file: bool = False) -> Iterator[tuple[str, str]]:
     """Each line with its kind. A hunk's `--- x` is a removed line, not a file's name."""
     in_hunk = False
     lines = plain(diff).rstrip("\n").split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if line.startswith("diff ") or (line.startswith("--- ") and following.startswith("+++ ")):
+        names_file = line.startswith("diff ") or (line.startswith("--- ") and following.startswith("+++ "))
+        if names_file and not one_file:
             in_hunk = False
         in_hunk = in_hunk or line.startswith("@@")
         yield (_DIFF_KINDS.get(line[:1], "context") if in_hunk else "file"), line
@@ -98,6 +125,12 @@ def money(usd: float | None) -> str:
     if usd is None:
         return "unknown"
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def size(bytes: int | None) -> str:
+    if not bytes:
+        return ""
+    return f"{bytes} B" if bytes < 1000 else f"{bytes / 1000:,.1f} kB"
 
 
 def duration(seconds: float) -> str:

@@ -13,18 +13,23 @@ run_argument = click.argument("name", metavar="[RUN]", required=False)
 @click.command(cls=common.Command)
 @run_argument
 @common.repo_option
+@click.option("--markdown", is_flag=True, help="Print a short summary, fit for a pull request's body.")
 @common.json_option
-def log(name: str | None, folder: Path, as_json: bool) -> None:
+def log(name: str | None, folder: Path, markdown: bool, as_json: bool) -> None:
     """List a run's attempts and its result. RUN is the latest unless named."""
     from ..journal.store import load_state
     from ..views import terminal
     from ..views.summary import summary
 
-    record = load_state(common.find_run(folder, name))
+    state = load_state(common.find_run(folder, name))
     if as_json:
-        common.print_json(summary(record))
+        common.print_json(summary(state, folder))
+    elif markdown:
+        from ..views.pages import markdown_summary
+
+        sys.stdout.buffer.write(markdown_summary(state).encode())
     else:
-        terminal.print_log(common.console(), record)
+        terminal.print_log(common.console(), state)
 
 
 @click.command(cls=common.Command)
@@ -32,17 +37,18 @@ def log(name: str | None, folder: Path, as_json: bool) -> None:
 @run_argument
 @common.repo_option
 @click.option("--track", metavar="NAME", help="Only this track.")
+@click.option("--full", is_flag=True, help="Unfold the output of every step, and the prompts and replies.")
 @common.json_option
-def show(round: int, name: str | None, folder: Path, track: str | None, as_json: bool) -> None:
+def show(round: int, name: str | None, folder: Path, track: str | None, full: bool, as_json: bool) -> None:
     """Show one round: diagnosis, change, checks and what still fails."""
     from ..journal.store import load_state
     from ..views import terminal
 
-    record = load_state(common.find_run(folder, name))
+    state = load_state(common.find_run(folder, name))
     if as_json:
-        common.print_json(terminal.round_data(record, round, track))
+        common.print_json(terminal.round_data(state, round, track))
     else:
-        terminal.print_round(common.console(), record, round, track)
+        terminal.print_round(common.console(), state, round, track, full)
 
 
 @click.command(cls=common.Command)
@@ -57,7 +63,7 @@ def report(name: str | None, folder: Path, opens: bool | None) -> None:
     from ..views.files import write_all
 
     run_dir = common.find_run(folder, name)
-    write_all(run_dir.pages, load_state(run_dir), Recording(run_dir))
+    write_all(load_state(run_dir), Recording(run_dir))
     page = run_dir.pages / "dashboard/index.html"
     common.say(str(page))
     if sys.stdout.isatty() if opens is None else opens:
@@ -77,8 +83,8 @@ def compare(names: tuple[str, ...], folder: Path, as_json: bool) -> None:
     from ..views import terminal
 
     run_dirs = [common.find_run(folder, name) for name in names] or Runs(folder).all()[-5:]
-    records = [load_state(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]
+    states = [load_state(run_dir) for run_dir in run_dirs or [common.find_run(folder, None)]]
     if as_json:
-        common.print_json(terminal.comparison_data(records))
+        common.print_json(terminal.comparison_data(states, folder))
     else:
-        terminal.print_comparison(common.console(), records)
+        terminal.print_comparison(common.console(), states)

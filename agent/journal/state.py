@@ -14,6 +14,7 @@ from ..judging.gate.verdict import Verdict
 from ..judging.measurer import Spending
 from ..models.base import Key
 from ..sandbox.base import Changes
+from ..text import interval
 from . import events as ev
 from .candidates import Candidate, Line
 from .folders import RunFolders
@@ -37,6 +38,8 @@ class AttemptRow:
     commit: str | None
     value: float | None  # of the metric, on the gate split
     delta: float | None
+    interval: str  # of `delta`, in words
+    guards: dict[str, float]
     code_size: int | None
     needs_decision: bool
     line: tuple[str, str, str]  # the ids of the track's `Line` afterwards
@@ -249,7 +252,8 @@ class State:
         if event.round != self.round:
             self._opening = self.lines()
         track.line = track.line.after(event)
-        change = event.verdict.changes.get(track.written.metric) if event.verdict else None
+        changes = dict(event.verdict.changes) if event.verdict else {}
+        change = changes.pop(track.written.metric, None)
         row = AttemptRow(
             track=track.written.name,
             round=event.round,
@@ -263,6 +267,8 @@ class State:
             commit=event.commit,
             value=change.after.value if change else None,
             delta=change.delta.value if change else None,
+            interval=interval(change.delta, "+") if change else "",
+            guards={name: guard.after.value for name, guard in changes.items()},
             code_size=event.code_size,
             needs_decision=bool(event.needs_decision),
             line=track.line.ids,

@@ -7,9 +7,10 @@ from itertools import pairwise
 from rich.cells import cell_len, set_cell_size
 
 from ..goal.model import Guard
-from ..journal.events import AttemptFinished
+from ..journal.events import START
+from ..journal.state import AttemptRow
 from ..text import number, one_line
-from .summary import Standing, change_of
+from .standing import Standing, is_time
 
 CELL = 6.6  # a generous width for one Latin character of the chart's 12px text
 LINE = 14
@@ -35,8 +36,8 @@ class Label:
 class Dot:
     x: float
     y: float
-    kind: str  # keep, dropped, beyond (the scale) or unmeasured
-    attempt: AttemptFinished
+    kind: str  # keep, promising, dropped, beyond (the scale) or unmeasured
+    attempt: AttemptRow
     value: float | None
 
 
@@ -45,6 +46,22 @@ def ticks(low: float, high: float, most: int) -> list[float]:
     unit = 10 ** math.floor(math.log10((high - low) / most))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if (high - low) / (unit * factor) <= most)
     return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def log_ticks(low: float, high: float, most: int) -> list[float]:
+    """The same for a logarithmic axis."""
+    if high < 5 * low:
+        return ticks(low, high, most)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for factors in ((1, 2, 5), (1, 3), (1,)):
+        levels = [level for n in powers for factor in factors if low <= (level := factor * 10.0**n) <= high]
+        if len(levels) <= most:
+            break
+    return levels[:: math.ceil(len(levels) / most)]
+
+
+def can_chart(standing: Standing, guard: Guard | None = None) -> bool:
+    return (guard or standing.goal).metric in standing.history.metrics
 
 
 def _scale(essential: list[float], others: list[float]) -> tuple[float, float]:
@@ -63,33 +80,46 @@ def _shortened(text: str, cells: int) -> str:
 
 
 class Chart:
-    """A track's metric by round, or else one of its guards. The baseline must have been measured."""
+    """A track's metric by round, or else one of its guards. See `can_chart` first."""
 
     def __init__(self, standing: Standing, width: int, height: int, guard: Guard | None = None) -> None:
-        assert standing.history.baseline
         self.metric = guard.metric if guard else standing.goal.metric
         self.rising = (guard or standing.goal).direction == "maximize"
         self.width, self.height = width, height
-        attempts = standing.attempts
-        changes = [change_of(attempt, self.metric) for attempt in attempts]
-        values = [change.after.value if change else None for change in changes]
-        measured = [(a, value) for a, value in zip(attempts, values, strict=True) if value is not None]
-        baseline = standing.history.baseline.metrics[self.metric]
-        rules = self._rules(standing, guard)
+        rows, rules = standing.history.attempts, self._rules(standing, guard)
+        values = {row.id: row.guards.get(self.metric) if guard else row.value for row in rows}
+        measured = {id: value for id, value in values.items() if value is not None}
+        baseline = standing.gate.before.get(self.metric)  # None for a stub
 
-        essential = [baseline, *(v for a, v in measured if a.status == "keep"), *(v for _, _, v in rules)]
-        self.low, self.high = _scale(essential, [value for _, value in measured])
-        self.last = max((attempt.round for attempt in attempts), default=1)
-        levels = ticks(self.low, self.high, height // 40)
+        essential = [measured[id] for id in standing.kept_ids if id in measured] + [v for _, _, v in rules]
+        essential += [standing.history.metrics[self.metric] if baseline is None else baseline]
+        self.log = guard is None and is_time(standing.goal) and min([*essential, *measured.values()]) > 0
+        self.low, self.high = _scale(
+            list(map(self._along, essential)), list(map(self._along, measured.values()))
+        )
+        self.last = rows[-1].round if rows else 1
+        most = height // 40
+        levels = (
+            log_ticks(10**self.low, 10**self.high, most) if self.log else ticks(self.low, self.high, most)
+        )
         names = [f"{level:,.12g}" for level in levels]
         self.left = round(max(map(len, names)) * CELL) + 14
         self.right, self.top, self.bottom = width - 8, 8, height - 40
 
         self.y_ticks = [(self.y(level), name) for level, name in zip(levels, names, strict=True)]
         self.x_ticks = [(self.x(n), int(n)) for n in ticks(0, self.last, width // 70) if n == int(n)]
-        self.start = (self.x(0), self.y(baseline))
-        self.dots = [self._dot(attempt, value) for attempt, value in zip(attempts, values, strict=True)]
+        self.start = None if baseline is None else (self.x(0), self.y(baseline))
+        self.dots = [self._dot(row, standing.status(row), values[row.id]) for row in rows]
         self.keeps = [dot for dot in self.dots if dot.kind == "keep"]
+        self.steps = [*filter(None, [self.start]), *((dot.x, dot.y) for dot in self.keeps)]
+        points = {START: self.start} | {dot.attempt.id: (dot.x, dot.y) for dot in self.dots}
+        self.branches = [
+            (parent, dot)
+            for dot in self.dots
+            if (dot.kind == "promising" or dot.attempt.parent != dot.attempt.against)
+            and dot.value is not None
+            and (parent := points.get(dot.attempt.parent))
+        ]
         self.rules = [(kind, self.y(value)) for kind, _, value in rules]
         self.labels: list[Label] = []
         for kind, name, value in rules:
@@ -100,22 +130,25 @@ class Chart:
     def x(self, round_number: float) -> float:
         return round(self.left + 10 + (self.right - self.left - 24) * round_number / self.last, 1)
 
+    def _along(self, value: float) -> float:
+        return math.log10(value) if self.log else value
+
     def y(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
+        share = (self._along(value) - self.low) / (self.high - self.low)
         return round(self.bottom - (self.bottom - self.top) * min(max(share, 0), 1), 1)
 
     @staticmethod
     def _rules(standing: Standing, guard: Guard | None) -> list[tuple[str, str, float]]:
         if guard:
             return [] if guard.bound is None else [("target", "bound", guard.bound)]
-        target = [] if standing.target is None else [("target", "target", standing.target)]
+        target = [] if standing.history.target is None else [("target", "target", standing.history.target)]
         return target + [("reference", name, value) for name, value in standing.goal.references.items()]
 
-    def _dot(self, attempt: AttemptFinished, value: float | None) -> Dot:
+    def _dot(self, attempt: AttemptRow, status: str, value: float | None) -> Dot:
         if value is None:
             return Dot(self.x(attempt.round), self.bottom, "unmeasured", attempt, None)
-        dropped = "dropped" if self.low <= value <= self.high else "beyond"
-        kind = "keep" if attempt.status == "keep" else dropped
+        dropped = "dropped" if self.low <= self._along(value) <= self.high else "beyond"
+        kind = status if status in ("keep", "promising") else dropped
         return Dot(self.x(attempt.round), self.y(value), kind, attempt, value)
 
     def _place(self, choices: list[Label]) -> None:
@@ -127,10 +160,9 @@ class Chart:
     def _is_clear(self, label: Label) -> bool:
         if label.x < self.left or label.right > self.right or not LINE <= label.y < self.bottom:
             return False
-        points = [self.start, *((dot.x, dot.y) for dot in self.keeps)]
-        corners = [(x, y) for (_, y), (x, _) in pairwise(points)]
+        corners = [(x, y) for (_, y), (x, _) in pairwise(self.steps)]
         return not any(map(label.touches, self.labels)) and not any(
-            label.x - 5 < x < label.right + 5 and -LINE < y - label.y < 6 for x, y in points + corners
+            label.x - 5 < x < label.right + 5 and -LINE < y - label.y < 6 for x, y in self.steps + corners
         )
 
     def _label_rule(self, kind: str, text: str, y: float) -> None:
@@ -140,13 +172,13 @@ class Chart:
 
     def _label_keeps(self) -> None:
         """The largest steps first, on the side of the line where dropped attempts do not fall."""
-        heights = [self.start[1], *(dot.y for dot in self.keeps)]
+        heights = [self.start[1] if self.start else self.bottom, *(dot.y for dot in self.keeps)]
         steps = [abs(dot.y - before) for dot, before in zip(self.keeps, heights, strict=False)]
         free, busy = (-9, 18) if self.rising else (18, -9)
         for _, dot in sorted(zip(steps, self.keeps, strict=True), key=lambda pair: -pair[0])[:LABELS]:
             choices = []
             for cells in (44, 30, 20):
-                text = _shortened(f"{dot.attempt.round}: {dot.attempt.summary or dot.attempt.label}", cells)
+                text = _shortened(f"{dot.attempt.round}: {dot.attempt.summary}", cells)
                 before = round(dot.x - cell_len(text) * CELL, 1)
                 choices += [
                     Label(before, dot.y + free, text, "idea before"),

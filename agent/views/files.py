@@ -6,17 +6,19 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
 
-from ..journal.events import Event
 from ..journal.state import State
-from ..journal.store import Recording
+from ..journal.store import Journal, Recording
 from . import pages
-from .entries import Round, rounds
+from .cases import TrainCases
+from .standing import Standing, standings
 
 REST = 10  # the publisher rests this many times as long as the whole-run files took
 SHORTEST_REST = 0.2
+HEARTBEAT = 2.0  # seconds between the signs of life that an open page looks for
 
 
 def _write(path: Path, parts: Iterable[str]) -> None:
@@ -32,62 +34,90 @@ def _write(path: Path, parts: Iterable[str]) -> None:
 
 
 class _Writer:
-    """Remembers the rounds that it has written, and writes again only those that changed."""
+    """Remembers what it has written, and reads whole events only for what has changed."""
 
-    def __init__(self, run_dir: Path, record: State, recording: Recording) -> None:
-        self.run_dir, self.record, self.recording = run_dir, record, recording
-        self.written: dict[tuple[str, int], tuple[int, bool]] = {}
+    def __init__(self, folder: Path, recording: Recording) -> None:
+        self.folder, self.recording = folder, recording
+        self.written: dict[tuple[str, int], object] = {}
+        self.kept: pages.KeptCode | None = None
 
-    def update(self) -> float:
+    def update(self, state: State) -> float:
         """Returns the seconds spent on the files that cover the whole run."""
+        if not (self.folder / "dashboard").is_dir():
+            self.kept = None
         for folder in ("rounds", "dashboard"):
-            (self.run_dir / folder).mkdir(exist_ok=True)
-        every = {track: rounds(self.record, track) for track in self.record.tracks}
-        for own in every.values():
-            for before, round, after in zip([None, *own], own, [*own[1:], None], strict=False):
-                self._update_round(round, before, after)
+            (self.folder / folder).mkdir(parents=True, exist_ok=True)
+        tracks = standings(state)
+        for standing in tracks:
+            self._update_rounds(standing)
         began = time.monotonic()
-        for name, parts in pages.run_files(self.record, every, self._round_texts):
-            _write(self.run_dir / name, parts)
+        if self.kept is None or self.kept.version != pages.KeptCode.version_of(tracks, self.recording):
+            kept = pages.KeptCode(tracks, self.recording)
+            self._write_all(kept.case_pages())
+            self.kept = kept
+        self._write_all(pages.run_files(state, self.kept, lambda suffix: self._round_texts(tracks, suffix)))
+        self.beat(state)
         return time.monotonic() - began
 
-    def _update_round(self, round: Round, before: Round | None, after: Round | None) -> None:
-        key, state = (round.track, round.number), (len(round.entries), after is None)
-        present = all(self._round_file(*key, suffix).exists() for suffix in ("md", "json"))
-        if present and self.written.get(key) == state:
-            return
-        texts = pages.round_files(self.record, self.recording, round, before, after)
-        for suffix, parts in texts.items():
-            _write(self._round_file(*key, suffix), parts)
-        self.written[key] = state
+    def beat(self, state: State) -> None:
+        """Tells open pages that the run lives, and whether the other files have changed."""
+        _write(self.folder / "dashboard/state.js", pages.sign_of_life(state))
 
-    def _round_file(self, track: str, round: int, suffix: str) -> Path:
-        return self.run_dir / "rounds" / f"{pages.page_name(track, round)}.{suffix}"
+    def _write_all(self, files: Iterable[tuple[str, Iterable[str]]]) -> None:
+        for name, parts in files:
+            _write(self.folder / name, parts)
 
-    def _round_texts(self, suffix: str) -> Iterator[str]:
+    def _update_rounds(self, standing: Standing) -> None:
+        cases, numbers = TrainCases(standing, self.recording), list(standing.rounds)
+        present = set(os.listdir(self.folder / "rounds"))  # noqa: PTH208 (a Path for each is slow)
+        for before, round, after in zip([None, *numbers], numbers, [*numbers[1:], None], strict=False):
+            name = pages.page_name(standing.name, round)
+            version = (after, *map(standing.status, standing.rounds[round]))
+            whole = present >= {f"{name}.md", f"{name}.json", f"{name}.html"}
+            if not whole or self.written.get((standing.name, round)) != version:
+                self._write_all(pages.round_files(standing, cases, round, before, after))
+                self.written[standing.name, round] = version
+
+    def _round_texts(self, tracks: list[Standing], suffix: str) -> Iterator[str]:
         """Read back one at a time, so that a long run's memory does not hold them all."""
-        for track, history in self.record.tracks.items():
-            for round in dict.fromkeys(attempt.round for attempt in history.attempts):
-                yield self._round_file(track, round, suffix).read_bytes().decode()
+        for standing in tracks:
+            for round in standing.rounds:
+                name = f"rounds/{pages.page_name(standing.name, round)}.{suffix}"
+                yield (self.folder / name).read_bytes().decode()
 
 
-def write_all(run_dir: Path, record: State, recording: Recording) -> None:
-    _Writer(run_dir, record, recording).update()
+def write_all(state: State, recording: Recording) -> None:
+    _Writer(state.folders.pages, recording).update(state)
+
+
+def _still(journal: Journal) -> State:
+    """The state as it is now, so that the run can go on while its pages are drawn."""
+    with journal.lock:
+        state = copy(journal.state)
+        state.attempts, state.notes, state.totals = (
+            copy(state.attempts),
+            copy(state.notes),
+            copy(state.totals),
+        )
+        growing = ("attempts", "kept", "totals", "metrics", "best")
+        state.tracks = {
+            name: replace(track, **{field: copy(getattr(track, field)) for field in growing})
+            for name, track in state.tracks.items()
+        }
+    return state
 
 
 class Publisher:
-    """Keeps the files current from a thread and a record of its own, so that the run never waits."""
+    """Keeps the files current from a thread, so that the run never waits."""
 
-    def __init__(self, run_dir: Path, record: State, recording: Recording) -> None:
-        self._writer = _Writer(run_dir, record, recording)
-        self._writer.update()
-        self._events: SimpleQueue[Event] = SimpleQueue()
-        self._closing = threading.Event()
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._writer = _Writer(journal.state.folders.pages, journal.recording)
+        self._stale, self._closing = threading.Event(), threading.Event()
+        journal.listeners.append(lambda _event: self._stale.set())
+        self._publish()
         self._thread = threading.Thread(target=self._follow, name="publisher", daemon=True)
         self._thread.start()
-
-    def on_event(self, event: Event) -> None:
-        self._events.put(event)
 
     def close(self) -> None:
         self._closing.set()
@@ -95,14 +125,16 @@ class Publisher:
         self._publish()
 
     def _follow(self) -> None:
-        rest = SHORTEST_REST
-        while not self._closing.wait(rest):
-            rest = SHORTEST_REST
-            if not self._events.empty():
-                with suppress(OSError):  # the next event tries again, and `close` reports a lasting fault
-                    rest = max(rest, REST * self._publish())
+        due = last_beat = time.monotonic()
+        while not self._closing.wait(SHORTEST_REST):
+            with suppress(OSError):  # the next event tries again, and `close` reports a lasting fault
+                if self._stale.is_set() and time.monotonic() >= due:
+                    due = REST * self._publish() + time.monotonic()
+                elif time.monotonic() >= last_beat + HEARTBEAT:
+                    last_beat = time.monotonic()
+                    self._writer.beat(self._shown)
 
     def _publish(self) -> float:
-        while not self._events.empty():
-            self._events.get()
-        return self._writer.update()
+        self._stale.clear()
+        self._shown = _still(self._journal)
+        return self._writer.update(self._shown)

@@ -17,25 +17,34 @@ from ..runs.options import Question
 from ..text import money, number, one_line, plain
 from .asking import ask
 from .files import Publisher
-from .summary import standings
-from .terminal import attempt_line, baseline_line, fact, print_lines, result_lines, tolerant
+from .rounds import step_code
+from .standing import Standing
+from .summary import title
+from .terminal import attempt_line, baseline_line, next_lines, print_lines, result_lines, tolerant
 
 ROUTINE = " no longer defines "  # true of most rewrites, so it is left to the round's entry and to review
+STAGES = {
+    "understand": "reading the code and its results",
+    "propose": "waiting for the model",
+    "prove": "running the tests and the train cases",
+    "decide": "comparing with the kept code",
+    "audit": "auditing the patch",
+}
 
 
 class Display:
     """A run's `Watcher`. Prints the closing block once the run has recorded its stop."""
 
-    record: State
-
     def __init__(self, console: Console, listener: Callable[[ev.Event], None] | None = None) -> None:
         self.console, self.listener = tolerant(console), listener
+        self._state: State | None = None  # until the run has a journal
         self._stage: tuple[str | None, int | None, str] = (None, None, "starting")
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
         self._live: Live | None = None
         self._attended = sys.stdin.isatty()
 
     def __enter__(self) -> Self:
+        self._start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -43,18 +52,16 @@ class Display:
 
     @contextmanager
     def following(self, journal: Journal) -> Iterator[None]:
-        self.record = journal.state
-        title = f"{self.record.goal.title} (run {self.record.started.run})"
-        print_lines(self.console, [Text(one_line(title), "bold")])
-        with closing(Publisher(self.record.folders.pages, self.record, journal.recording)) as publisher:
-            journal.listeners += [publisher.on_event, self.on_event, *filter(None, [self.listener])]
-            self._start()
+        state = self._state = journal.state
+        print_lines(self.console, [Text(one_line(f"{title(state)} (run {state.started.run})"), "bold")])
+        with closing(Publisher(journal)):
+            journal.listeners += [self.on_event, *filter(None, [self.listener])]
             try:
                 yield
             finally:
                 self._stop()
-                if self.record.stopped:
-                    print_lines(self.console, [Text(), *result_lines(self.record), *self._next_commands()])
+                if state.stopped:
+                    print_lines(self.console, [Text(), *result_lines(state), *next_lines(state)])
 
     def review(self, question: Question) -> ev.Reviewed | None:
         with self.paused():
@@ -65,9 +72,13 @@ class Display:
     def on_event(self, event: ev.Event) -> None:
         match event:
             case ev.BaselineMeasured():
-                print_lines(self.console, [baseline_line(self.record, event.track)])
+                print_lines(self.console, [baseline_line(self._standing(event.track))])
+            case ev.StepTaken():
+                for code in step_code(event):
+                    self._aside(self._place(event.key.track, event.key.round), code.caption)
             case ev.AttemptFinished():
-                print_lines(self.console, [attempt_line(self.record, event)])
+                standing = self._standing(event.track)
+                print_lines(self.console, [attempt_line(standing, standing.history.attempts[-1])])
                 for warning in event.warnings:
                     if ROUTINE not in warning:
                         self.say(f"Warning: {warning}")
@@ -80,7 +91,9 @@ class Display:
         self._refresh()
 
     def stage(self, track: str | None, round: int | None, name: str) -> None:
-        self._stage = (track, round, name)
+        self._stage = (track, round, STAGES.get(name, name))
+        if not self.console.is_interactive:
+            self._aside(self._place(track, round), self._stage[2])
         self._refresh()
 
     def say(self, text: str) -> None:
@@ -106,26 +119,26 @@ class Display:
             self._live.stop()
             self._live = None
 
+    def _standing(self, track: str) -> Standing:
+        assert self._state
+        return Standing(track, self._state.tracks[track], self._state)
+
+    def _place(self, track: str | None, round: int | None) -> str:
+        named = len(self._state.tracks) > 1 if self._state else track != "main"
+        return ", ".join(filter(None, [track if named else "", f"round {round}" if round else ""]))
+
+    def _aside(self, place: str, text: str) -> None:
+        line = one_line(f"{place}: {text}" if place else text)
+        print_lines(self.console, [Text(f"       {line}", "dim")])
+
     def _refresh(self) -> None:
         if self._live is None:
             return
         track, round, name = self._stage
-        words = [track if len(self.record.tracks) > 1 else "", f"round {round}" if round else "", name]
-        for standing in standings(self.record):
-            if standing.name == track and (best := standing.gate.get(standing.goal.metric)):
-                words.append(f"{standing.goal.metric} {number(best.after.value)}")
-        words.append(f"{self.record.totals.input_tokens + self.record.totals.output_tokens:,} tokens")
-        words.append(f"cost {money(self.record.totals.cost_usd)}")
+        words = [self._place(track, round), name]
+        if state := self._state:
+            if track and (history := state.tracks[track]).metrics:
+                words.append(f"{history.written.metric} {number(history.metrics[history.written.metric])}")
+            words.append(f"{state.totals.input_tokens + state.totals.output_tokens:,} tokens")
+            words.append(f"cost {money(state.totals.cost_usd)}")
         self._spinner.update(text=Text(" | ".join(one_line(word) for word in words if word)))
-
-    def _next_commands(self) -> Iterator[Text]:
-        run, stopped = self.record.started.run, self.record.stopped
-        commands = [f"report {run}"]
-        if stopped and stopped.stop == "review":
-            commands.insert(0, "review")
-        elif stopped and stopped.stop in ("interrupted", "error", "budget"):
-            commands.insert(0, "run --resume")
-        if any(track.kept for track in self.record.tracks.values()):
-            commands.append(f"apply {run}")
-        for index, command in enumerate(commands):
-            yield fact("" if index else "Next", f"autoresearch {command}")

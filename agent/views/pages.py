@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
@@ -15,12 +16,17 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from .. import text
+from ..journal.events import START
 from ..journal.state import State
 from ..journal.store import Recording
-from .chart import Chart
-from .entries import Code, Round, case_code, changes_table
-from .summary import Standing, attempt_row, authorship, standings, stop, summary
+from . import summary
+from .cases import TrainCases, caption, description
+from .change import changed_files, whole_change
+from .chart import Chart, can_chart
+from .rounds import Code, changes_table, reports
+from .standing import Standing, standings
 
+Files = Iterator[tuple[str, Iterable[str]]]  # each with its name, and its text in parts
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -39,8 +45,13 @@ def page_name(track: str, round: int) -> str:
     return f"{slug(track)}-{round:03}"
 
 
-def _tsv_name(record: State, track: str) -> str:
-    return f"autoresearch-results-{slug(track)}.tsv" if len(record.tracks) > 1 else "autoresearch-results.tsv"
+def _tsv_name(state: State, track: str) -> str:
+    return f"autoresearch-results-{slug(track)}.tsv" if len(state.tracks) > 1 else "autoresearch-results.tsv"
+
+
+def _revision(standing: Standing) -> int:
+    """Grows whenever the page of the track's newest round changes."""
+    return len(standing.history.attempts)
 
 
 def _visible(value: object) -> object:
@@ -59,11 +70,11 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    filters = (text.number, text.signed, text.interval, text.money, text.duration, text.count, text.fenced)
-    environment.filters |= {each.__name__: each for each in (*filters, text.diff_lines, slug)}
-    environment.filters |= {"md": text.markdown, "json": _json}
-    helpers = (Chart, Code, case_code, changes_table, page_name, authorship, stop, _tsv_name)
-    environment.globals |= {each.__name__.lstrip("_"): each for each in helpers}
+    filters = (text.number, text.signed, text.money, text.duration, text.count, text.size, text.fenced)
+    environment.filters |= {each.__name__: each for each in (*filters, text.diff_lines, text.laid_out, slug)}
+    environment.filters |= {"md": text.markdown, "caption": caption, "description": description}
+    helpers = (Chart, can_chart, Code, changes_table, page_name, _tsv_name, _revision)
+    environment.globals |= {each.__name__.lstrip("_"): each for each in helpers} | {"summary": summary}
     return environment
 
 
@@ -72,29 +83,55 @@ def _render(template: str, **values: object) -> Iterator[str]:
 
 
 def round_files(
-    record: State, recording: Recording, round: Round, before: Round | None, after: Round | None
-) -> dict[str, Iterable[str]]:
-    """By suffix. Nothing here may depend on what happens later in the run, but for `after`."""
-    attempts = []
-    for entry in round.entries:
-        exchanges = filter(None, map(recording.get, dict.fromkeys(call.key for call in entry.calls)))
-        attempts.append((entry, entry.sections(), list(exchanges)))
-    values = {"record": record, "round": round, "attempts": attempts, "before": before, "after": after}
-    return {
-        "json": [_json(round.data())],
-        "md": _render("round.md", **values),
-        "html": _render("round.html", **values),
-    }
+    standing: Standing, cases: TrainCases, round: int, before: int | None, after: int | None
+) -> Files:
+    """Nothing here may depend on what happens later in the run, but for `after` and an attempt's status."""
+    name, attempts = page_name(standing.name, round), reports(standing, cases, round)
+    values = {"state": standing.state, "track": standing, "round": round, "attempts": attempts, "name": name}
+    data = {"track": standing.name, "round": round, "attempts": [report.data() for report in attempts]}
+    yield f"rounds/{name}.json", [_json(data)]
+    yield f"rounds/{name}.md", _render("round.md", **values)
+    yield f"rounds/{name}.html", _render("round.html", before=before, after=after, **values)
 
 
-def _results(record: State, standing: Standing) -> list[dict[str, Any]]:
+class KeptCode:
+    """The whole change and the cases. They are costly to draw, and change only with a keep."""
+
+    def __init__(self, tracks: list[Standing], recording: Recording) -> None:
+        self.version, self._tracks = self.version_of(tracks, recording), tracks
+        self.files = changed_files(whole_change(tracks[0].state))
+        self.cases = {track.name: TrainCases(track, recording).of_kept_code() for track in tracks}
+
+    @staticmethod
+    def version_of(tracks: list[Standing], recording: Recording) -> object:
+        listed = recording.case_results.offsets
+        return [
+            (bool(each.history.baseline), f"{each.name} {START}" in listed, each.kept_ids) for each in tracks
+        ]
+
+    def case_pages(self) -> Files:
+        for track in self._tracks:
+            if cases := self.cases[track.name]:
+                page = _render("cases.html", state=track.state, track=track, cases=cases)
+                yield f"dashboard/cases-{slug(track.name)}.html", page
+
+
+def _results(state: State, standing: Standing) -> list[dict[str, Any]]:
     """The baseline, as round 0, and every attempt."""
-    metric, baseline = standing.goal.metric, standing.history.baseline
-    rows = [attempt_row(attempt, metric) for attempt in standing.history.attempts]
-    if baseline is None or baseline.failure:
+    rows = [
+        summary.attempt_row(standing, row) | {"shown": standing.status(row)}
+        for row in standing.history.attempts
+    ]
+    if standing.history.baseline is None:
         return rows
-    first = {"round": 0, "commit": record.started.commit, "value": baseline.metrics[metric], "delta": 0.0}
-    return [first | {"status": "baseline", "summary": "Baseline"}, *rows]
+    value = standing.gate.before.get(standing.goal.metric)
+    first = {
+        "round": 0,
+        "commit": state.started.commit,
+        "value": value,
+        "delta": None if value is None else 0.0,
+    }
+    return [first | {"status": "baseline", "shown": "baseline", "summary": "Baseline"}, *rows]
 
 
 def _tsv(results: list[dict[str, Any]]) -> str:
@@ -108,20 +145,20 @@ def _tsv(results: list[dict[str, Any]]) -> str:
     return out.getvalue()
 
 
-def _manifest(record: State) -> dict[str, Any]:
-    started, tracks = record.started, standings(record)
+def _manifest(state: State) -> dict[str, Any]:
+    started, tracks = state.started, standings(state)
     return {
         "format_version": started.version,
         "run": started.run,
         "started": started.time,
-        "branch": record.branch,
+        "branch": state.branch,
         "start_commit": started.commit,
-        "head": record.head,
+        "head": state.head,
         "goal": started.goal_path,
-        "model": record.settings.model,
+        "model": state.settings.model,
         "replay_of": started.replay_of,
-        "authorship": authorship(record),
-        "settings": record.settings,
+        "authorship": summary.authorship(state),
+        "settings": state.settings,
         "scope_exclusions": list(dict.fromkeys(item for each in tracks for item in each.goal.out_of_scope)),
         "sandbox": started.sandbox,
         "inputs": started.inputs,
@@ -138,19 +175,29 @@ def _with_rounds(overview: dict[str, Any], rounds: Iterable[str]) -> Iterator[st
     yield "\n  ]\n}\n"
 
 
-def run_files(
-    record: State, rounds: dict[str, list[Round]], round_texts: Callable[[str], Iterable[str]]
-) -> Iterator[tuple[str, Iterable[str]]]:
-    """Name and text, in parts. `state.js` is last, as it tells open pages that the others have changed."""
-    tracks, overview, manifest = standings(record), summary(record), _manifest(record)
-    results = {standing.name: _results(record, standing) for standing in tracks}
-    values = {"record": record, "tracks": tracks, "rounds": rounds, "results": results}
-    yield "manifest.json", [_json(manifest)]
+def markdown_summary(state: State) -> str:
+    """Short, and with no link to the run's folder, so that it can be a pull request's body."""
+    return "".join(_render("summary.md", state=state, tracks=standings(state)))
+
+
+def sign_of_life(state: State) -> Iterator[str]:
+    revisions: dict[str, float] = {f"track {slug(each.name)}": _revision(each) for each in standings(state)}
+    beat = None if state.stopped else time.time() if summary.stop(state)[0] == "running" else 0
+    revisions["run"] = state.time.timestamp()
+    yield f"follow({_json({'beat': beat, 'revisions': revisions}).strip()});\n"
+
+
+def run_files(state: State, kept: KeptCode, round_texts: Callable[[str], Iterable[str]]) -> Files:
+    tracks, overview = standings(state), summary.summary(state)
+    results = {standing.name: _results(state, standing) for standing in tracks}
+    values = {"state": state, "tracks": tracks, "kept": kept, "results": results}
+    yield "manifest.json", [_json(_manifest(state))]
     yield "summary.json", [_json(overview)]
+    yield "summary.md", [markdown_summary(state)]
     yield "research_journal.json", _with_rounds(overview, round_texts("json"))
     yield "research_log.md", chain(_render("log.md", **values), (f"\n{one}" for one in round_texts("md")))
-    yield "research.md", chain([f"{record.goal_text.rstrip()}\n\n"], _render("history.md", **values))
+    yield "research.md", chain([f"{state.goal_text.rstrip()}\n\n"], _render("history.md", **values))
     for track, rows in results.items():
-        yield _tsv_name(record, track), [_tsv(rows)]
-    for name in ("style.css", "follow.js", "progress.svg", "index.html", "state.js"):
-        yield f"dashboard/{name}", _render(name, usage=overview["usage"], **values)
+        yield _tsv_name(state, track), [_tsv(rows)]
+    for name in ("style.css", "follow.js", "search.js", "progress.svg", "index.html"):
+        yield f"dashboard/{name}", _render(name, **values)

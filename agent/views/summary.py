@@ -1,187 +1,185 @@
-"""Did it work? Where each track stands, in words and as `summary.json`."""
+"""The run as a whole: whether it is alive, whether it needs a person, and `summary.json`."""
 
+import re
+import shlex
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from ..goal.model import Track
-from ..journal.events import AttemptFinished
-from ..journal.outcome import outcome_of
-from ..journal.state import AttemptRow, State, TrackState
-from ..judging.gate.evidence import Change, Estimate
-from ..text import count, interval, number, signed
+from ..journal.outcome import objections
+from ..journal.state import AttemptRow, State, Totals
+from ..journal.store import is_live
+from ..text import count, money, one_line, shortened
+from .standing import Figures, Standing, standings
+
+DEAD = "The run is dead: its process ended before it could record why."
+QUESTIONS_SHOWN = 10
+LONGEST_TITLE = 120
 
 
-def change_of(attempt: AttemptFinished, metric: str) -> Change | None:
-    return attempt.verdict.changes.get(metric) if attempt.verdict else None
+def title(state: State) -> str:
+    """The goal's heading or, where that says nothing, its first sentence."""
+    if not re.fullmatch(r"(research )?goal|research", state.goal.title, re.IGNORECASE):
+        return state.goal.title
+    prose = re.sub(r"(?m)^#+ .*$", "", next(iter(state.goal.tracks.values())).prose)
+    sentence = one_line(re.split(r"(?<=[.!?])\s+(?![a-z])|(?<=。)|\n\n", prose.strip())[0]).rstrip(".。")
+    return shortened(sentence, LONGEST_TITLE) or state.goal.title
+
+
+def stop(state: State) -> tuple[str, str]:
+    if state.stopped:
+        return state.stopped.stop, state.stopped.reason
+    return ("running", "The run is still going.") if is_live(state.folders) else ("interrupted", DEAD)
+
+
+def journal_path(state: State, seen_from: Path | None = None) -> str:
+    """By default, from the folder that holds `journal/`, so that a stored file names no machine."""
+    pages = state.folders.pages.resolve()
+    if seen_from is None:
+        return "/".join(state.folders.pages.parts[-2:])
+    return str(pages.relative_to(seen_from) if pages.is_relative_to(seen_from) else pages)
+
+
+def command(state: State, words: str) -> str:
+    return f"autoresearch {words} {shlex.quote(state.folders.name)}"
+
+
+def apply_command(state: State) -> str:
+    """Empty where nothing is kept, or the final test objects."""
+    kept = any(track.kept for track in state.tracks.values())
+    return command(state, "apply") if kept and not objections(state) else ""
 
 
 @dataclass(frozen=True)
-class Standing:
-    name: str
-    goal: Track
-    history: TrackState
-    record: State
+class Notice:
+    """Something that a person should act on."""
 
-    @property
-    def attempts(self) -> list[AttemptFinished]:
-        return list(map(self.record.whole, self.history.attempts))
-
-    @property
-    def kept(self) -> list[AttemptFinished]:
-        return list(map(self.record.whole, self.history.kept))
-
-    @property
-    def gate(self) -> dict[str, Change]:
-        """Baseline to the last kept patch, on the data that decided."""
-        baseline = self.history.baseline.metrics if self.history.baseline else {}
-        now = self.history.metrics
-        return {
-            name: Change(
-                before=Estimate(value=before),
-                after=Estimate(value=now[name]),
-                delta=Estimate(value=now[name] - before),
-            )
-            for name, before in baseline.items()
-            if name in now
-        }
-
-    @property
-    def changes(self) -> dict[str, Change]:
-        return self.history.final.changes if self.history.final else self.gate
-
-    @property
-    def change(self) -> Change | None:
-        return self.changes.get(self.goal.metric)
-
-    @property
-    def measured_on(self) -> str:
-        if self.history.final is None or self.history.baseline is None:
-            return "gate"
-        return "test" if self.history.baseline.basis.held_out else "rerun"
-
-    @property
-    def target(self) -> float | None:
-        """The goal's present target, on the metric's own scale."""
-        best = self.gate.get(self.goal.metric)
-        return self.goal.scaled_target(max(best.before.value, best.after.value, key=abs)) if best else None
-
-    @property
-    def target_met(self) -> bool | None:
-        if self.target is None:
-            return None
-        return self.goal.reached(self.gate[self.goal.metric].after.value, self.target)
-
-    @property
-    def outcome(self) -> str:
-        return outcome_of(self.history)
-
-    @property
-    def better(self) -> str:
-        return "higher is better" if self.goal.sign > 0 else "lower is better"
-
-    @property
-    def headline(self) -> str:
-        if self.change is None:
-            return f"{self.goal.metric}: {self.outcome}"
-        before, after, delta = self.change.before, self.change.after, self.change.delta
-        bounds = f", 95% interval {interval(delta, '+')}" if interval(delta) else ""
-        figures = f"{number(before.value)} to {number(after.value)} ({signed(delta.value)}{bounds})"
-        return f"{self.goal.metric} {figures}: {self.outcome}"
-
-    @property
-    def progress(self) -> str:
-        words = [count(len(self.history.attempts), "attempt"), f"{len(self.history.kept):,} kept"]
-        if self.target_met is not None:
-            words.append(f"target {number(self.target)} {'met' if self.target_met else 'not met'} on gate")
-        return ", ".join(words)
-
-    @property
-    def rests_on(self) -> list[str]:
-        baseline, final = self.history.baseline, self.history.final
-        if baseline is None:
-            return []
-        cases = f" ({count(final.cases, 'case')})" if final and final.cases else ""
-        data = {
-            "gate": "gate figures, which chose the patches: there is no final measurement yet",
-            "test": f"held-out test data{cases}",
-            "rerun": f"a fresh run of the data that chose the patches{cases}: none is held out",
-        }
-        labels = "isolated from the candidate" if baseline.basis.labels_isolated else "not isolated"
-        seeds = "measured" if baseline.basis.seed_variance_measured else "not measured"
-        return [data[self.measured_on], f"labels {labels}", f"seed variance {seeds}"]
+    text: str
+    command: str = ""
+    row: AttemptRow | None = None
 
 
-def standings(record: State) -> list[Standing]:
-    return [
-        Standing(name, record.goal.tracks[name], history, record) for name, history in record.tracks.items()
-    ]
+def notices(state: State) -> list[Notice]:
+    found, (stopped, reason) = [], stop(state)
+    if stopped == "review":
+        found.append(Notice(reason, command(state, "review")))
+    elif stopped in ("interrupted", "error"):
+        text = f"The run failed: {reason}" if stopped == "error" else reason
+        found.append(Notice(text, "" if state.started.replay_of else command(state, "run --resume")))
+    for standing in standings(state):
+        if standing.objection:
+            found.append(Notice(f"Track {standing.name}: " * (len(state.tracks) > 1) + standing.objection))
+    asking = [row for row in state.attempts if row.needs_decision]
+    found += [Notice(state.whole(row).needs_decision, row=row) for row in asking[-QUESTIONS_SHOWN:]]
+    if earlier := asking[:-QUESTIONS_SHOWN]:
+        found.append(
+            Notice(f"The model also asked for a decision in {count(len(earlier), 'earlier attempt')}.")
+        )
+    return found
 
 
-def stop(record: State) -> tuple[str, str]:
-    if record.stopped is None:
-        return "interrupted", "The run is still going, or was ended without a chance to record it."
-    return record.stopped.stop, record.stopped.reason
-
-
-def authorship(record: State) -> str:
-    model = record.settings.model or "an unnamed model"
+def authorship(state: State) -> str:
+    model = state.settings.model or "an unnamed model"
     written = f"Diagnoses, tests and patches are model-written, by {model}."
-    if record.started.replay_of is None:
+    if state.started.replay_of is None:
         return written
-    return f"A replay of {record.started.replay_of}: no model was called; usage is as recorded. {written}"
+    return f"A replay of {state.started.replay_of}: no model was called; usage is as recorded. {written}"
 
 
-def usage(record: State) -> dict[str, Any]:
-    return {
-        "calls": record.totals.calls,
-        "input_tokens": record.totals.input_tokens,
-        "output_tokens": record.totals.output_tokens,
-        "cost_usd": record.totals.cost_usd,
-        "tokens_estimated": record.totals.tokens_estimated,
-        "evaluations": record.totals.evaluations,
-        "rows": record.totals.rows,
-        "truncations": record.totals.truncations,
-    }
+def why_cost_is_unknown(state: State) -> str:
+    if state.totals.cost_usd is not None:
+        return ""
+    from ..models.prices import why_unknown
+
+    return why_unknown(state.settings.model or "")
 
 
-def attempt_row(attempt: AttemptRow, metric: str) -> dict[str, Any]:
+def spending(totals: Totals) -> str:
+    tokens = f"{totals.input_tokens:,} tokens in, {totals.output_tokens:,} out"
+    words = [
+        money(totals.cost_usd),
+        count(totals.calls, "call"),
+        tokens + " (estimated)" * totals.tokens_estimated,
+    ]
+    if totals.evaluations:
+        rows = f" on {count(totals.rows, 'row')}" if totals.rows else ""
+        words.append(count(totals.evaluations, "evaluation") + rows)
+    return "; ".join(words)
+
+
+def usage(totals: Totals) -> dict[str, Any]:
+    names = ("calls", "input_tokens", "output_tokens", "cached_tokens", "cost_usd", "tokens_estimated")
+    return {name: getattr(totals, name) for name in (*names, "evaluations", "rows", "truncations")}
+
+
+def attempt_row(standing: Standing, row: AttemptRow) -> dict[str, Any]:
     names = ("round", "attempt", "status", "reason", "summary", "commit", "value", "delta", "code_size")
-    return {name: getattr(attempt, name) for name in names}
+    fields = {name: getattr(row, name) for name in (*names, "id", "parent", "promising")}
+    return fields | {"undone": standing.status(row) == "undone"}
+
+
+def _figures(figures: Figures) -> dict[str, Any]:
+    intervals = {name: change.model_dump() for name, change in figures.changes.items()}
+    return {"baseline": figures.before, "final": figures.after, "intervals": intervals}
+
+
+def _unproven(standing: Standing) -> dict[str, Any] | None:
+    if not standing.unproven:
+        return None
+    row, ending = standing.unproven
+    return attempt_row(standing, row) | {
+        "proven": False,
+        "measured_on": standing.final_data if ending else None,
+        **_figures(Figures.of(standing.goal, ending) if ending else Figures(standing.goal)),
+        "broken_guards": list(ending.broken_guards) if ending else [],
+        "failure": ending.failure if ending else "",
+        "apply": command(standing.state, "apply --unproven"),
+    }
 
 
 def _track(standing: Standing) -> dict[str, Any]:
-    goal, baseline, changes = standing.goal, standing.history.baseline, standing.changes
+    history, baseline = standing.history, standing.history.baseline
+    first_size = (baseline.code_size or None) if baseline else None
     return {
-        "metric": goal.metric,
-        "direction": goal.direction,
-        "target": standing.target,
+        "metric": standing.goal.metric,
+        "direction": standing.goal.direction,
+        "target": history.target,
         "target_met": standing.target_met,
-        "outcome": standing.outcome,
+        "outcome": standing.outcome.value,
+        "objection": standing.objection,
         "measured_on": standing.measured_on,
-        "baseline": {name: change.before.value for name, change in changes.items()},
-        "final": {name: change.after.value for name, change in changes.items()},
-        "intervals": {name: change.model_dump() for name, change in changes.items()},
+        **_figures(standing.figures),
+        "baseline_failure": baseline.failure if baseline else "",
+        "broken_guards": list(history.final.broken_guards) if history.final else [],
+        "code_size": {
+            "baseline": first_size,
+            "final": history.kept[-1].code_size if history.kept else first_size,
+        },
         "basis": baseline.basis.model_dump() if baseline else None,
         "rests_on": standing.rests_on,
-        "attempts": [attempt_row(attempt, goal.metric) for attempt in standing.history.attempts],
+        "usage": usage(history.totals),
+        "kept": len(history.kept),
+        "unproven": _unproven(standing),
+        "attempts": [attempt_row(standing, row) for row in history.attempts],
     }
 
 
-def summary(record: State) -> dict[str, Any]:
-    started = record.started
-    stopped, reason = stop(record)
+def summary(state: State, seen_from: Path | None = None) -> dict[str, Any]:
+    started = state.started
+    stopped, reason = stop(state)
     return {
         "run": started.run,
-        "branch": record.branch,
-        "journal": f"journal/{started.run}",
-        "model": record.settings.model,
-        "effort": record.settings.effort,
+        "title": title(state),
+        "branch": state.branch,
+        "journal": journal_path(state, seen_from),
+        "model": state.settings.model,
+        "effort": state.settings.effort,
         "replay_of": started.replay_of,
         "stop": stopped,
         "stop_reason": reason,
-        "seconds": round(record.seconds, 3),
-        "usage": usage(record),
+        "seconds": round(state.seconds, 3),
+        "usage": usage(state.totals),
         "sandbox": started.sandbox.model_dump(mode="json"),
-        "notes": list(record.notes),
-        "tracks": {standing.name: _track(standing) for standing in standings(record)},
+        "notes": list(state.notes),
+        "tracks": {standing.name: _track(standing) for standing in standings(state)},
     }

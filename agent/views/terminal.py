@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -14,13 +15,17 @@ from rich.text import Text
 from ..errors import InputError
 from ..goal.model import Track
 from ..journal.events import AttemptFinished
-from ..journal.state import State
-from ..text import count, diff_lines, duration, estimate, money, number, one_line, plain, signed
-from .entries import Code, Round, Section, proposal_sections, rounds
-from .summary import authorship, change_of, standings, stop, summary, usage
+from ..journal.state import AttemptRow, State
+from ..journal.store import Recording
+from ..text import diff_lines, duration, estimate, money, number, one_line, plain, signed, size
+from . import summary
+from .cases import TrainCases
+from .rounds import AttemptReport, Code, Section, proposal_sections, reports
+from .standing import Standing, standings
 
 STYLES = {
-    **{"keep": "bold green", "revert": "dim", "crash": "red", "invalid": "yellow", "rejected": "magenta"},
+    **{"keep": "bold green", "promising": "cyan", "revert": "dim", "undone": "dim"},
+    **{"crash": "red", "invalid": "yellow", "rejected": "magenta"},
     **{"added": "green", "removed": "red", "hunk": "cyan", "file": "bold", "context": ""},
 }
 
@@ -45,18 +50,18 @@ def _print_unpadded(console: Console, block: RenderableType) -> None:
     print_lines(console, lines)
 
 
-def attempt_line(record: State, attempt: AttemptFinished) -> Text:
-    change = change_of(attempt, record.goal.tracks[attempt.track].metric)
-    value, delta = (number(change.after.value), signed(change.delta.value)) if change else ("-", "")
-    several = record.settings.parallel > 1 or attempt.attempt > 1
-    place = f"{attempt.round}.{attempt.attempt}" if several else str(attempt.round)
-    reason = _fault(attempt.reason) if attempt.status == "invalid" else attempt.reason
-    why = f" ({reason})" if attempt.status != "keep" else ""
+def attempt_line(standing: Standing, row: AttemptRow) -> Text:
+    status, delta = standing.status(row), "" if row.delta is None else signed(row.delta)
+    why = (
+        ""
+        if row.status == "keep"
+        else f" ({one_line(_fault(row.reason) if status == 'invalid' else row.reason)})"
+    )
     return Text.assemble(
-        f"{_track_column(record, attempt.track)}{place:>5}  ",
-        (f"{attempt.status:<8}", STYLES[attempt.status]),
-        f" {value:>9} {delta:>10}  {one_line(attempt.summary)}",
-        (f" {one_line(why)}" if why else "", "dim"),
+        f"{_track_column(standing.state, row.track)}{standing.place(row.id):>5}  ",
+        (f"{status:<9}", STYLES[status]),
+        f" {number(row.value):>9} {delta:>10} {size(row.code_size):>9}  {one_line(row.summary)}",
+        (why, "dim"),
     )
 
 
@@ -65,51 +70,70 @@ def _fault(error: str) -> str:
     return re.split(r"(?<=\.) (?=[A-Z])|\n", error.removeprefix("Nothing was applied. "))[0]
 
 
-def baseline_line(record: State, track: str) -> Text:
-    metric, baseline = record.goal.tracks[track].metric, record.tracks[track].baseline
-    value = number(baseline.metrics.get(metric) if baseline else None)
-    about = one_line(f"{metric} on gate, to {record.goal.tracks[track].direction}")
-    return Text(f"{_track_column(record, track)}{0:>5}  baseline {value:>9} {'':>10}  {about}")
+def baseline_line(standing: Standing) -> Text:
+    goal, baseline = standing.goal, standing.history.baseline
+    value, code = (
+        number(standing.gate.before.get(goal.metric)),
+        size(baseline.code_size if baseline else None),
+    )
+    about = f"{goal.metric} on gate, to {goal.direction}"
+    about += "; the starting code gives no result yet" if baseline and baseline.failure else ""
+    place = f"{_track_column(standing.state, standing.name)}{0:>5}"
+    return Text(f"{place}  baseline  {value:>9} {'':>10} {code:>9}  {one_line(about)}")
 
 
-def _track_column(record: State, track: str) -> str:
-    return one_line(track).ljust(max(map(len, record.tracks))) if len(record.tracks) > 1 else ""
+def _track_column(state: State, track: str) -> str:
+    return one_line(track).ljust(max(map(len, state.tracks))) if len(state.tracks) > 1 else ""
 
 
 def fact(label: str, value: str) -> Text:
     return Text.assemble((f"{label:<10}", "dim"), one_line(value))
 
 
-def result_lines(record: State) -> Iterable[Text]:
-    for standing in standings(record):
-        name = f"{standing.name}: " if len(record.tracks) > 1 else ""
-        style = "bold green" if standing.outcome == "improved" else "bold"
-        yield Text(one_line(name + standing.headline), style)
-        yield fact("Progress", standing.progress)
-        if standing.rests_on:
-            yield fact("Rests on", "; ".join(standing.rests_on))
+def result_lines(state: State) -> Iterable[Text]:
+    several = len(state.tracks) > 1
+    for standing in standings(state):
+        style = (
+            "bold green" if standing.outcome == "improved" else "bold red" if standing.objection else "bold"
+        )
+        yield Text(one_line(f"{standing.name}: " * several + standing.headline), style)
+        facts = {
+            "Warning": standing.objection,
+            "Progress": standing.progress,
+            "Rests on": "; ".join(standing.rests_on),
+            "Unproven": standing.unproven_words,
+            "Cost": summary.spending(standing.history.totals) if several else "",
+        }
+        yield from (fact(label, value) for label, value in facts.items() if value)
         yield Text()
-    tokens = f"{record.totals.input_tokens:,} tokens in, {record.totals.output_tokens:,} out"
-    tokens += " (estimated)" if record.totals.tokens_estimated else ""
-    spent = [
-        money(record.totals.cost_usd),
-        count(record.totals.calls, "call"),
-        tokens,
-        duration(record.seconds),
-    ]
-    yield fact("Stopped", ": ".join(stop(record)))
-    yield fact("Cost", "; ".join(spent))
-    yield fact("Source", authorship(record))
-    yield fact("Journal", f"journal/{record.started.run}")
+    stopped, reason = summary.stop(state)
+    yield fact("Running", reason) if stopped == "running" else fact("Stopped", f"{stopped}: {reason}")
+    yield fact("Cost", f"{summary.spending(state.totals)}; {duration(state.seconds)}")
+    if why := summary.why_cost_is_unknown(state):
+        yield fact("", why)
+    yield fact("Source", summary.authorship(state))
+    yield fact("Journal", summary.journal_path(state, Path.cwd()))
 
 
-def print_log(console: Console, record: State) -> None:
-    head = f"{_track_column(record, '')}Round  Status       Score     Change  Summary"
-    lines = [Text(one_line(record.goal.title), "bold"), Text(), Text(head, "dim")]
-    lines += [baseline_line(record, track) for track in record.tracks]
-    lines += [attempt_line(record, record.whole(row)) for row in record.attempts]
-    notes = [fact("Note", note) for note in record.notes]
-    print_lines(console, [*lines, Text(), *result_lines(record), *notes])
+def next_lines(state: State) -> Iterable[Text]:
+    commands = [notice.command for notice in summary.notices(state)]
+    if summary.stop(state)[0] == "budget":
+        commands.append(summary.command(state, "run --resume"))
+    commands += [summary.command(state, "report"), summary.apply_command(state)]
+    if any(standing.unproven for standing in standings(state)):
+        commands.append(summary.command(state, "apply --unproven"))
+    for index, command in enumerate(filter(None, commands)):
+        yield fact("" if index else "Next", command)
+
+
+def print_log(console: Console, state: State) -> None:
+    tracks = {standing.name: standing for standing in standings(state)}
+    head = f"{_track_column(state, '')}Round  Status        Score     Change      Code  Summary"
+    lines = [Text(one_line(summary.title(state)), "bold"), Text(), Text(head, "dim")]
+    lines += map(baseline_line, tracks.values())
+    lines += [attempt_line(tracks[row.track], row) for row in state.attempts]
+    notes = [fact("Note", note) for note in state.notes]
+    print_lines(console, [*lines, Text(), *result_lines(state), *notes, *next_lines(state)])
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Table:
@@ -131,16 +155,19 @@ def _code(code: Code) -> Text:
     return text
 
 
-def _print_attempt(console: Console, attempt: AttemptFinished, verdict: Text, body: list[Section]) -> None:
+def _print_attempt(
+    console: Console, attempt: AttemptFinished, verdict: Text, body: list[Section], full: bool = False
+) -> None:
     title = f"Track {attempt.track}, round {attempt.round}, attempt {attempt.attempt}: {attempt.summary}"
     print_lines(console, [Text(), Text(one_line(title), "bold"), verdict])
     for section in body:
         parts: list[RenderableType] = [Text(plain(line)) for line in section.lines]
         if section.table:
             parts.append(_table(section.table))
-        for code in section.code:
-            if not code.aside:
-                parts += [Text(one_line(code.caption), "dim"), _code(code)]
+        for code in section.code if full else section.first_code:
+            parts.append(Text(one_line(code.caption), "dim"))
+            if full or not code.folded:
+                parts.append(_code(code))
         console.print(Text(f"\n{section.title}", "bold cyan"))
         _print_unpadded(console, Padding(Group(*parts), (0, 0, 0, 2), expand=False))
 
@@ -150,69 +177,74 @@ def print_proposal(console: Console, attempt: AttemptFinished, track: Track) -> 
     _print_attempt(console, attempt, Text(plain(verdict)), proposal_sections(attempt, track))
 
 
-def _find(record: State, round: int, track: str | None) -> list[Round]:
-    if track is not None and track not in record.tracks:
-        raise InputError(f"This run has no track {track!r}. It has: {', '.join(record.tracks)}.")
-    names = list(record.tracks) if track is None else [track]
-    every = [each for name in names for each in rounds(record, name)]
-    if found := [each for each in every if each.number == round]:
+def _find(state: State, round: int, track: str | None) -> list[AttemptReport]:
+    if track is not None and track not in state.tracks:
+        raise InputError(f"This run has no track {track!r}. It has: {', '.join(state.tracks)}.")
+    tracks, recording = (
+        [each for each in standings(state) if track in (None, each.name)],
+        Recording(state.folders),
+    )
+    if found := [one for each in tracks for one in reports(each, TrainCases(each, recording), round)]:
         return found
-    known = f"The last is {max(each.number for each in every)}." if every else "None has finished."
-    raise InputError(f"Run {record.started.run} has no round {round}. {known}")
+    last = max((number for each in tracks for number in each.rounds), default=None)
+    known = f"The last is {last}." if last else "None has finished."
+    raise InputError(f"Run {state.started.run} has no round {round}. {known}")
 
 
-def round_data(record: State, round: int, track: str | None = None) -> dict[str, Any]:
-    attempts = [entry.data() for found in _find(record, round, track) for entry in found.entries]
-    return {"run": record.started.run, "round": round, "attempts": attempts}
+def round_data(state: State, round: int, track: str | None = None) -> dict[str, Any]:
+    attempts = [report.data() for report in _find(state, round, track)]
+    return {"run": state.started.run, "round": round, "attempts": attempts}
 
 
-def print_round(console: Console, record: State, round: int, track: str | None = None) -> None:
-    """With no track, that round of every track."""
-    for found in _find(record, round, track):
-        for entry in found.entries:
-            status, reason = entry.attempt.status, entry.attempt.reason
-            verdict = Text.assemble((status, STYLES[status]), f": {plain(reason)}")
-            _print_attempt(console, entry.attempt, verdict, entry.sections())
+def print_round(
+    console: Console, state: State, round: int, track: str | None = None, full: bool = False
+) -> None:
+    """With no track, that round of every track. `full` unfolds outputs, prompts and replies."""
+    for report in _find(state, round, track):
+        verdict = Text.assemble((report.status, STYLES[report.status]), f": {plain(report.row.reason)}")
+        sections = report.sections + (report.conversation() if full else [])
+        _print_attempt(console, report.attempt, verdict, sections, full)
 
 
-def comparison_data(records: Sequence[State]) -> dict[str, Any]:
-    runs = [summary(record) for record in records]
+def comparison_data(states: Sequence[State], seen_from: Path | None = None) -> dict[str, Any]:
+    runs = [summary.summary(state, seen_from) for state in states]
     for track in (track for run in runs for track in run["tracks"].values()):
-        attempts = track.pop("attempts")
-        track.update(attempted=len(attempts), kept=sum(each["status"] == "keep" for each in attempts))
+        track["attempted"] = len(track.pop("attempts"))
     return {"runs": runs}
 
 
-def _scores(record: State) -> dict[str, str]:
+def _scores(state: State) -> dict[str, str]:
     """Scores are keyed by track and metric, so that runs with different metrics share no row."""
-    column = {"Model": record.settings.model or "-", "Effort": record.settings.effort or "default"}
-    for standing in standings(record):
-        if change := standing.change:
-            name = f"{standing.name}: {standing.goal.metric}".removeprefix("main: ")
-            column[name] = f"{number(change.before.value)} to {number(change.after.value)}"
-            column[f"{name} change"] = estimate(change.delta, "+")
-            column[f"{name} measured on"] = standing.measured_on
+    column = {"Model": state.settings.model or "-", "Effort": state.settings.effort or "default"}
+    for standing in standings(state):
+        figures, metric = standing.figures, standing.goal.metric
+        name = f"{standing.name}: {metric}".removeprefix("main: ")
+        column[name] = f"{number(figures.before.get(metric))} to {number(figures.after.get(metric))}"
+        column[f"{name} change"] = estimate(figures.change.delta, "+") if figures.change else "-"
+        column[f"{name} measured on"] = standing.measured_on
+        column[f"{name} outcome"] = standing.outcome
     return column
 
 
-def _spending(record: State) -> dict[str, str]:
-    kept = sum(len(track.kept) for track in record.tracks.values())
+def _spending(state: State) -> dict[str, str]:
+    kept = sum(len(track.kept) for track in state.tracks.values())
     return {
-        "Kept": f"{kept:,} of {len(record.attempts):,}",
-        "Calls": f"{record.totals.calls:,}",
-        "Input tokens": f"{record.totals.input_tokens:,}",
-        "Output tokens": f"{record.totals.output_tokens:,}",
-        "Truncations": f"{usage(record)['truncations']:,}",
-        "Seconds": f"{record.seconds:,.1f}",
-        "Cost": money(record.totals.cost_usd),
-        "Stop": stop(record)[0],
+        "Kept": f"{kept:,} of {len(state.attempts):,}",
+        "Calls": f"{state.totals.calls:,}",
+        "Input tokens": f"{state.totals.input_tokens:,}",
+        "Output tokens": f"{state.totals.output_tokens:,}",
+        "Truncations": f"{state.totals.truncations:,}",
+        "Evaluations": f"{state.totals.evaluations or '-'}",
+        "Seconds": f"{state.seconds:,.1f}",
+        "Cost": money(state.totals.cost_usd),
+        "Stop": summary.stop(state)[0],
     }
 
 
-def print_comparison(console: Console, records: Sequence[State]) -> None:
-    rows = [["Run", *(record.started.run for record in records)]]
+def print_comparison(console: Console, states: Sequence[State]) -> None:
+    rows = [["Run", *(state.started.run for state in states)]]
     for describe in (_scores, _spending):
-        columns = [describe(record) for record in records]
+        columns = [describe(state) for state in states]
         labels = dict.fromkeys(label for column in columns for label in column)
         rows += [[label, *(column.get(label, "-") for column in columns)] for label in labels]
     _print_unpadded(console, _table(rows))

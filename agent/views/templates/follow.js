@@ -2,6 +2,7 @@
 // It polls with a script tag because a page opened from file:// may not fetch.
 (() => {
   const { state, topic, revision } = document.currentScript.dataset;
+  const SILENCE = 15_000;
   const key = `place ${location.pathname}`;
 
   function remember() {
@@ -13,7 +14,7 @@
     sessionStorage.setItem(key, JSON.stringify({
       mark: scrollY ? last?.id : null,
       top: last?.getBoundingClientRect().top,
-      open: [...document.querySelectorAll("details[open]")].map((each) => each.id),
+      open: Object.fromEntries([...document.querySelectorAll("details")].map((each) => [each.id, each.open])),
       focus: focus.closest("[id]")?.id,
       href: focus.getAttribute("href"),
     }));
@@ -23,7 +24,7 @@
     const place = JSON.parse(sessionStorage.getItem(key));
     if (!place) return;
     sessionStorage.removeItem(key);
-    place.open.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
+    for (const each of document.querySelectorAll("details")) each.open = place.open[each.id] ?? each.open;
     const controls = [...(document.getElementById(place.focus)?.querySelectorAll("a, summary") ?? [])];
     controls.find((each) => each.getAttribute("href") === place.href)?.focus({ preventScroll: true });
     const mark = document.getElementById(place.mark);
@@ -35,21 +36,36 @@
     const script = document.createElement("script");
     script.src = `${state}?${Date.now()}`;
     script.onload = () => script.remove();
-    script.onerror = () => setTimeout(poll, 1500);
+    script.onerror = () => {
+      script.remove();
+      setTimeout(poll, 1500);
+    };
     document.head.append(script);
   }
 
-  window.follow = ({ running, revisions }) => {
-    const moved = revisions[topic] > Number(revision);
-    if (moved && getSelection().isCollapsed) {
+  // A live run writes a new `beat` every two seconds. Once one has been seen to change, only our own clock counts.
+  let lastBeat, heard;
+  function showLife(beat) {
+    if (beat !== lastBeat) heard = lastBeat === undefined || !beat ? beat * 1000 : Date.now();
+    lastBeat = beat;
+    const warning = document.getElementById("dead");
+    if (!warning) return;
+    warning.hidden = Date.now() - heard < SILENCE;
+    document.getElementById("status").hidden = !warning.hidden;
+  }
+
+  // A stopped run has no beat. It is still watched, as it may be resumed.
+  window.follow = ({ beat, revisions }) => {
+    if (revisions[topic] > Number(revision) && getSelection().isCollapsed) {
       remember();
       history.scrollRestoration = "manual";
       location.reload();
-    } else if (running || moved) {
-      setTimeout(poll, 1500);
+      return;
     }
+    if (beat !== null) showLife(beat);
+    setTimeout(poll, 1500);
   };
 
   restore();
-  poll();
+  if (topic) poll();
 })();

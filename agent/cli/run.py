@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -102,9 +103,14 @@ def run(folder: Path, goal: str, as_json: bool, dry_run: bool, **flags: Any) -> 
 def _dry_run(options: "RunOptions", as_json: bool) -> None:
     from ..project.project import Project
     from ..runs import preview
+    from ..text import laid_out
 
     with closing(Project(options.location, options.location.goal())) as project:
-        common.print_json(preview.dry_run(project, options.settings, options.connection))
+        request = preview.dry_run(project, options.settings, options.connection)
+    if as_json or not sys.stdout.isatty():
+        common.print_json(request)
+    else:
+        common.say(laid_out(request))
 
 
 def _play(options: "RunOptions", as_json: bool, require_gain: bool = False) -> None:

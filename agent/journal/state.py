@@ -39,7 +39,7 @@ class AttemptRow:
     value: float | None  # of the metric, on the gate split
     delta: float | None
     interval: str  # of `delta`, in words
-    guards: dict[str, float]
+    guards: dict[str, float] = field(hash=False)
     code_size: int | None
     needs_decision: bool
     line: tuple[str, str, str]  # the ids of the track's `Line` afterwards

@@ -118,8 +118,9 @@ class _Index:
                     self.offsets[key_of(json.loads(line))] = offset
 
     def get(self, key: str) -> Any:
+        offset = self.offsets[key]  # first, as the file may not exist
         with self.path.open("rb") as file:
-            file.seek(self.offsets[key])
+            file.seek(offset)
             return json.loads(file.readline())
 
 

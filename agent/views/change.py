@@ -9,7 +9,8 @@ from markupsafe import Markup, escape
 from ..edits.diff import unified
 from ..journal.state import State
 from ..project.scope import without_tests
-from ..project.trees import Patch, encoded
+from ..project.trees import Patch
+from ..runs.choice import choose, stack, total
 from ..text import diff_lines, plain
 
 LARGEST_HIGHLIGHTED = 200_000  # bytes
@@ -25,17 +26,8 @@ class ChangedFile:
         return sum(each == kind for each, _ in self.lines)
 
 
-def whole_change(state: State) -> Patch:
-    """A test of an earlier run is known by the amendment that replaced it."""
-    before, seen = dict(state.started.files), set[str]()
-    for track in state.tracks.values():
-        for event in map(state.whole, track.kept):
-            before |= {each.test: each.old for each in event.amendments if each.test not in seen}
-            seen |= event.files.keys()
-    return Patch(encoded(before), state.kept_files())
-
-
-def changed_files(patch: Patch) -> list[ChangedFile]:
+def changed_files(state: State) -> list[ChangedFile]:
+    patch = total(stack(state, choose(state), applied=[]))
     code = without_tests(patch.after)
     paths = sorted(patch.after, key=lambda path: (path not in code, path))
     files = (ChangedFile(path, path not in code, _lines(path, patch)) for path in paths)

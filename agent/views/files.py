@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import shutil
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+from ..journal.folders import RECORD_FILES
 from ..journal.state import State
 from ..journal.store import Journal, Recording
 from . import pages
@@ -87,7 +89,12 @@ class _Writer:
 
 
 def write_all(state: State, recording: Recording) -> None:
-    _Writer(state.folders.pages, recording).update(state)
+    """Also brings back the copy of the record, which `git clean` may have removed."""
+    folders = state.folders
+    _Writer(folders.pages, recording).update(state)
+    for name in RECORD_FILES:
+        if (folders.record / name).is_file() and not (folders.pages / name).exists():
+            shutil.copyfile(folders.record / name, folders.pages / name)
 
 
 def _still(journal: Journal) -> State:

@@ -35,6 +35,8 @@ STAGES = {
 class Display:
     """A run's `Watcher`. Prints the closing block once the run has recorded its stop."""
 
+    offers_commands = True
+
     def __init__(self, console: Console, listener: Callable[[ev.Event], None] | None = None) -> None:
         self.console, self.listener = tolerant(console), listener
         self._state: State | None = None  # until the run has a journal
@@ -61,7 +63,8 @@ class Display:
             finally:
                 self._stop()
                 if state.stopped:
-                    print_lines(self.console, [Text(), *result_lines(state), *next_lines(state)])
+                    commands = next_lines(state) if self.offers_commands else ()
+                    print_lines(self.console, [Text(), *result_lines(state), *commands])
 
     def review(self, question: Question) -> ev.Reviewed | None:
         with self.paused():

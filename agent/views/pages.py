@@ -21,7 +21,7 @@ from ..journal.state import State
 from ..journal.store import Recording
 from . import summary
 from .cases import TrainCases, caption, description
-from .change import changed_files, whole_change
+from .change import changed_files
 from .chart import Chart, can_chart
 from .rounds import Code, changes_table, reports
 from .standing import Standing, standings
@@ -99,7 +99,7 @@ class KeptCode:
 
     def __init__(self, tracks: list[Standing], recording: Recording) -> None:
         self.version, self._tracks = self.version_of(tracks, recording), tracks
-        self.files = changed_files(whole_change(tracks[0].state))
+        self.files = changed_files(tracks[0].state)
         self.cases = {track.name: TrainCases(track, recording).of_kept_code() for track in tracks}
 
     @staticmethod
@@ -173,6 +173,10 @@ def _with_rounds(overview: dict[str, Any], rounds: Iterable[str]) -> Iterator[st
     for index, round in enumerate(rounds):
         yield ("," if index else "") + f"\n{round.rstrip()}".replace("\n", "\n    ")
     yield "\n  ]\n}\n"
+
+
+def progress_chart(state: State) -> str:
+    return "".join(_render("progress.svg", state=state, tracks=standings(state)))
 
 
 def markdown_summary(state: State) -> str:

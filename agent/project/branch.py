@@ -1,7 +1,10 @@
 """The run's branch, in a worktree of its own. It only holds commits: no code runs there."""
 
+import os
 import posixpath
 from pathlib import Path
+
+import git
 
 from ..errors import InputError
 from ..sandbox.base import Changes
@@ -20,7 +23,8 @@ class Branch:
 
     def commit(self, changes: Changes, message: str) -> str:
         names = [posixpath.normpath(self.repository.prefix + name) for name in changes]
-        self.git.checkout_index("--force", "--quiet", "--", *names, with_exceptions=False)
+        if missing := [name for name in names if not os.path.lexists(self.path / name)]:
+            self.git.checkout_index("--force", "--quiet", "--", *missing, with_exceptions=False)
         for name, content in zip(names, changes.values(), strict=True):
             file = self._inside(name)
             if content is None or file.is_symlink():
@@ -35,8 +39,11 @@ class Branch:
     def revert(self, commits: list[str]) -> None:
         """Takes back the newest commits, which cannot conflict."""
         for commit in reversed(commits):
-            self.git.revert("--no-commit", commit)  # alone, it stops at a commit that changed nothing
-            self.git.commit("--quiet", "--no-edit", "--allow-empty", "--cleanup=whitespace")
+            try:
+                self.git.revert("--no-edit", "--cleanup=whitespace", commit)
+            except git.GitCommandError:  # it stops at a commit that changed nothing
+                self.git.revert("--no-commit", commit)
+                self.git.commit("--quiet", "--no-edit", "--allow-empty", "--cleanup=whitespace")
         self._moved()
 
     def rewind(self, head: str) -> None:

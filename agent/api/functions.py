@@ -6,7 +6,7 @@ import sys
 import sysconfig
 import textwrap
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -30,10 +30,15 @@ _registering = threading.Lock()  # cloudpickle has one list of modules for the w
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Takes along whatever is not installed, and notes the source of those functions."""
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, barred: Iterable[object]) -> None:
         super().__init__(file)
+        self.barred, self.holds_barred = set(map(id, barred)), False
         self.sources: list[str] = []
         self.registered: list[ModuleType] = []
+
+    def persistent_id(self, value: object) -> None:
+        """The one hook that sees every value."""
+        self.holds_barred |= id(value) in self.barred
 
     def reducer_override(self, value: object) -> Any:
         name = value.__module__ if isinstance(value, FunctionType | type) else ""
@@ -58,10 +63,15 @@ def _is_local(module: ModuleType) -> bool:
     return file.suffix == ".py" and not (is_installed or file.is_relative_to(sysconfig.get_path("stdlib")))
 
 
-def as_module(stem: str, argument: str, function: Callable[..., Any], entry: str) -> dict[str, bytes]:
-    """Two files: the pickled function, and a module with `entry`, which calls it by the name `given`."""
+def as_module(
+    stem: str, argument: str, function: Callable[..., Any], entry: str, rows: Iterable[object] = ()
+) -> dict[str, bytes]:
+    """Two files: the pickled function, and a module with `entry`, which calls it by the name `given`.
+
+    The function may not take any of `rows` along.
+    """
     stream = io.BytesIO()
-    pickler = _Pickler(stream)
+    pickler = _Pickler(stream, rows)
     with _registering:
         try:
             pickler.dump(function)
@@ -73,6 +83,11 @@ def as_module(stem: str, argument: str, function: Callable[..., Any], entry: str
         finally:
             for module in pickler.registered:
                 cloudpickle.unregister_pickle_by_value(module)
+    if pickler.holds_barred:
+        raise InputError(
+            f"{argument} uses the rows themselves, which would show the model their held-out labels. "
+            "Keep the examples that it needs out of rows."
+        )
     pickled = stream.getvalue()
     if len(pickled) > MOST_BYTES:
         raise InputError(f"{argument} and the values that it uses take more than {MOST_BYTES:,} bytes.")

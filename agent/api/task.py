@@ -119,7 +119,7 @@ class Task:
         else:
             raise InputError("rows must be a list of dicts, or a dict of three lists: train, gate and test.")
         if callable(self.function):
-            files |= as_module("predicting", "function", self.function, CALL_WITH_PROMPT)
+            files |= as_module("predicting", "function", self.function, CALL_WITH_PROMPT, _held(rows))
             keys["function"] = "predicting.py:predict"
         if self.score:
             files |= as_module("scoring", "score", self.score, SCORE_ROW)
@@ -155,6 +155,12 @@ def _check_call(name: str, function: Any, *arguments: str) -> None:
         raise InputError(f"{wanted}: {error}.") from None
     except ValueError:
         pass  # some built-in functions do not tell
+
+
+def _held(rows: Any) -> list[object]:
+    """The objects that hold rows which may be held out."""
+    parts = [rows["gate"], rows["test"]] if isinstance(rows, Mapping) else [rows]
+    return [*parts, *(row for part in parts if isinstance(part, list | tuple) for row in part)]
 
 
 def _jsonl(rows: Any, name: str) -> bytes:

@@ -129,6 +129,7 @@ LOCK = threading.Lock()
         ({"source": "def route(:"}, "not valid Python"),
         ({"function": "predict"}, "no function named 'predict'"),
         ({"function": lambda row: 1}, r"function\(prompt, row\)"),
+        ({"function": lambda prompt, row, shots=ROUTING["rows"][:3]: 1}, "uses the rows themselves"),
         ({"goal": " "}, "goal is empty"),
         ({"rows": []}, "rows is empty"),
         ({"rows": "tickets.csv"}, "list of dicts"),

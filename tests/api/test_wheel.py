@@ -40,7 +40,7 @@ def python(tmp_path_factory):
 def project(tmp_path):
     project = Project(tmp_path, knob(target=2))
     project.env = {name: value for name, value in project.env.items() if name != "PYTHONPATH"}
-    (tmp_path / "tickets.jsonl").write_text(jsonl(tickets(70)), encoding="utf-8")
+    (tmp_path / "tickets.jsonl").write_text(jsonl(tickets(56)), encoding="utf-8")
     return project
 
 

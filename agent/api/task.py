@@ -113,7 +113,7 @@ class Task:
         keys: dict[str, Any] = {"labels": self.labels, "function": f"{CODE}:{self.function}"}
         if not isinstance(rows, Mapping):
             files, keys["dataset"] = {"rows.jsonl": _jsonl(rows, "rows")}, "rows.jsonl"
-        elif rows.keys() == set(SPLITS):
+        elif set(rows) == set(SPLITS):
             files = {f"{split}.jsonl": _jsonl(rows[split], f"rows[{split!r}]") for split in SPLITS}
             keys["dataset"] = [f"{split}: {split}.jsonl" for split in SPLITS]
         else:

@@ -43,7 +43,7 @@ class Display:
         self._stage: tuple[str | None, int | None, str] = (None, None, "starting")
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
         self._live: Live | None = None
-        self._attended = sys.stdin.isatty()
+        self._attended = bool(sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
 
     def __enter__(self) -> Self:
         self._start()

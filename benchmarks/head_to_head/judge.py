@@ -1,6 +1,5 @@
 """Scores any system's code with this harness's evaluator and sandbox."""
 
-import statistics
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,7 +16,7 @@ from agent.sandbox.base import Changes
 from agent.schema import Value
 from benchmarks.head_to_head.tasks import TASKS, lay_out
 
-TIMED_PAIRS = 7
+TIMED_PAIRS = 9
 START_UP_CPU_SECONDS = 2.0
 
 
@@ -101,12 +100,14 @@ class Judge:
         return Score(value=value, metrics=measured.metrics, broken_guards=broken)
 
     def _speed_up(self, tree: Changes) -> float:
-        """The median over pairs of runs, since the machine's pace drifts."""
-
-        def seconds(side: Changes, repeat: int) -> float:
-            return self.measurer.measure(side, "test", repeat).metrics[self._metric]
-
-        return statistics.median(seconds({}, n) / seconds(tree, n) for n in range(1, TIMED_PAIRS + 1))
+        """The two sides take turns. Each row's shortest time counts, since other work only adds to it."""
+        before: dict[str, float] = {}
+        after: dict[str, float] = {}
+        for repeat in range(1, TIMED_PAIRS + 1):
+            for side, shortest in (({}, before), (tree, after)):
+                for case in self.measurer.measure(side, "test", repeat).cases:
+                    shortest[case.id] = min(case.score, shortest.get(case.id, case.score))
+        return sum(before.values()) / sum(after.values())
 
     def _check_cpu(self, measured: Measurement) -> None:
         """A task's own limit misses a process that nobody waits for. The sandbox counts that too."""

@@ -1,15 +1,15 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
 from agent.goal.model import Track
 from agent.views.chart import Chart
-from agent.views.summary import standings
+from agent.views.standing import standings
 from tests.support.journals import TICKETS, Script, add_attempts
 
 
 def chart_of(script, width=720):
-    return Chart(standings(script.record)[0], width, 340)
+    return Chart(standings(script.state)[0], width, 340)
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,24 @@ def test_labels_stay_inside_the_chart_and_apart(tmp_path, width):
     assert {"target 0.9", "logistic regression 0.78"} < {label.text for label in chart.labels}
     assert all(chart.left <= label.x and label.right <= width for label in chart.labels)
     assert not any(one.touches(other) for one, other in combinations(chart.labels, 2))
+
+
+def test_every_step_of_a_speed_up_is_visible_and_it_is_given_as_a_ratio(tmp_path):
+    script = Script(tmp_path / "run", Track(metric="milliseconds", direction="minimize"))
+    script.baseline(228)
+    for value in (0.47, 0.25, 0.17):
+        script.attempt("keep", value)
+    chart = chart_of(script)
+    assert chart.log and all(after - before > 10 for (_, before), (_, after) in pairwise(chart.steps))
+    assert len(chart.y_ticks) >= 3
+    assert "1,340 times as fast" in standings(script.state)[0].headline
+
+
+def test_a_line_joins_each_unproven_candidate_to_its_parent(tmp_path):
+    script = Script(tmp_path / "run")
+    script.baseline(0.5)
+    script.attempt("promising", 0.52)
+    script.attempt("keep", 0.6)
+    chart = chart_of(script)
+    first, second = chart.dots
+    assert chart.branches == [(chart.start, first), ((first.x, first.y), second)]

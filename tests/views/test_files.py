@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import time
 import tracemalloc
@@ -10,25 +11,30 @@ from markdown_it import MarkdownIt
 
 from agent.goal.model import Track
 from agent.journal import events as ev
-from agent.journal.store import Recording, load_record
+from agent.journal.folders import RunFolders
+from agent.journal.state import State
+from agent.journal.store import Recording, load_state
 from agent.views.files import Publisher, write_all
-from tests.support.journals import HOSTILE, TICKETS, Script, add_attempts, hostile, typical
+from tests.support.journals import HOSTILE, TICKETS, Script, add_attempts, hostile, typical, with_cases
 
 
 def published(script):
-    write_all(script.run_dir, script.record, script.recording)
+    write_all(script.state, script.recording)
     return script.run_dir
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".gitignore")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def rebuilt(run_dir, elsewhere):
-    elsewhere.mkdir()
+    elsewhere = elsewhere.joinpath(*run_dir.parts[-2:])
+    elsewhere.mkdir(parents=True)
     for source in run_dir.glob("*.jsonl"):
         shutil.copy(source, elsewhere)
-    write_all(elsewhere, load_record(elsewhere), Recording(elsewhere))
+    folders = RunFolders(elsewhere, elsewhere)
+    write_all(load_state(folders), Recording(folders))
     return contents(elsewhere)
 
 
@@ -40,7 +46,7 @@ def tsv(run_dir, name="autoresearch-results.tsv"):
     return list(csv.reader(read(run_dir, name).splitlines(), dialect="excel-tab"))
 
 
-def test_the_two_jsonl_files_restore_every_other_byte_for_byte(tmp_path):
+def test_the_record_restores_every_other_file_byte_for_byte(tmp_path):
     run_dir = published(typical(tmp_path / "run"))
     files = contents(run_dir)
     assert rebuilt(run_dir, tmp_path / "copy") == files
@@ -52,13 +58,14 @@ def test_files_published_during_a_run_equal_those_rebuilt_after_it(tmp_path):
     script = Script(tmp_path / "run", TICKETS)
     script.baseline(0.5)
     for sitting in range(3):
-        publisher = Publisher(script.run_dir, script.record, script.recording)
-        script.journal.listeners = [publisher.on_event]
-        script.add(ev.RunResumed, settings=script.record.settings)
+        publisher = Publisher(script.journal)
+        script.add(ev.RunResumed, settings=script.state.settings)
         add_attempts(script, 5)
-        script.attempt("revert", 0.4, round=script.record.attempts[-1].round, attempt=2)
-        goal = script.record.goal.model_copy(update={"title": f"Title {sitting}"})
+        script.attempt("revert", 0.4, round=script.state.attempts[-1].round, attempt=2)
+        goal = script.state.goal.model_copy(update={"title": f"Title {sitting}"})
         script.add(ev.GoalEdited, round=1, goal=goal, goal_text="# Edited")
+        script.add(ev.Rewound, round=2, head="c" * 40)
+        script.add(ev.RunStopped, stop="rounds", reason="Over.")
         publisher.close()
     assert contents(script.run_dir) == rebuilt(script.run_dir, tmp_path / "copy")
 
@@ -67,9 +74,8 @@ def test_files_catch_up_while_the_run_waits_and_earlier_rounds_are_left_alone(tm
     script = Script(tmp_path / "run")
     script.baseline(0.5)
     add_attempts(script, 2)
-    publisher = Publisher(script.run_dir, script.record, script.recording)
+    publisher = Publisher(script.journal)
     first_page = (script.run_dir / "rounds/main-001.html").stat()
-    script.journal.listeners.append(publisher.on_event)
     script.attempt("revert", 0.4, round=2, attempt=2, summary="A late idea")
     script.attempt("keep", 0.9, round=3)
     deadline = time.monotonic() + 30
@@ -77,9 +83,42 @@ def test_files_catch_up_while_the_run_waits_and_earlier_rounds_are_left_alone(tm
         assert time.monotonic() < deadline
         time.sleep(0.02)
     assert "A late idea" in read(script.run_dir, "rounds/main-002.md")
+    script.stop()
     publisher.close()
     assert (script.run_dir / "rounds/main-001.html").stat().st_mtime_ns == first_page.st_mtime_ns
     assert contents(script.run_dir) == rebuilt(script.run_dir, tmp_path / "copy")
+
+
+def test_a_refresh_reads_no_event_of_an_earlier_dropped_round(tmp_path, monkeypatch):
+    script = Script(tmp_path / "run")
+    script.baseline(0.5)
+    for _ in range(10):
+        script.attempt("revert", 0.4)
+    publisher, rounds_read, whole = Publisher(script.journal), set(), State.whole
+    monkeypatch.setattr(State, "whole", lambda state, row: rounds_read.add(row.round) or whole(state, row))
+    script.attempt("keep", 0.6)
+    publisher.close()
+    assert rounds_read == {10, 11}  # the page of round 10 gains a link
+
+
+def test_the_dashboard_has_one_highlighted_diff_from_start_to_final(tmp_path):
+    page = read(published(typical(tmp_path / "run")), "dashboard/index.html")
+    assert "queue 7" in page and "queue 6" not in page and "autoresearch apply run" in page
+    assert '<span class="removed">-    <span class="k">return</span>' in page
+
+
+def test_hard_cases_come_worst_first_and_a_cut_list_says_so(tmp_path):
+    page = read(published(with_cases(tmp_path / "run")), "dashboard/index.html")
+    assert re.findall(r"Case c(\d+)", page) == [str(n) for n in (20, *range(18, 1, -1))]
+    assert "is cut" not in page
+    assert "the journal holds only 1 of them" in read(
+        published(typical(tmp_path / "old")), "dashboard/index.html"
+    )
+
+
+def test_differing_baselines_are_explained(tmp_path):
+    page = read(published(typical(tmp_path / "run")), "dashboard/index.html")
+    assert "The chart starts at 0.52" in page and "0.5 is the same code, measured again" in page
 
 
 def test_the_tsv_starts_at_the_baseline_and_gives_a_crash_no_score(tmp_path):
@@ -150,7 +189,7 @@ def test_text_stays_text_in_markdown_and_svg(tmp_path):
 def test_a_run_that_moved_to_another_branch_names_it_everywhere(tmp_path):
     script = Script(tmp_path / "run", TICKETS)
     script.baseline(0.5)
-    script.add(ev.RunResumed, settings=script.record.settings, branch="autoresearch/moved")
+    script.add(ev.RunResumed, settings=script.state.settings, branch="autoresearch/moved")
     for name in ("summary.json", "manifest.json", "research_log.md", "dashboard/index.html"):
         text = read(published(script), name)
         assert "autoresearch/moved" in text and "autoresearch/run" not in text
@@ -159,12 +198,12 @@ def test_a_run_that_moved_to_another_branch_names_it_everywhere(tmp_path):
 def test_the_memory_for_publishing_does_not_grow_with_the_text_of_earlier_rounds(tmp_path):
     script = Script(tmp_path / "run", TICKETS)
     script.baseline(0.5)
-    for _ in range(40):
-        script.attempt("revert", 0.4, diff="+" + "x" * 50_000)
+    for _ in range(200):
+        script.attempt("revert", 0.4, diff="+" + "x" * 20_000)
     published(script)  # compiles the templates
     tracemalloc.start()
     published(script)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < (script.run_dir / "research_journal.json").stat().st_size / 2
-    assert len(json.loads(read(script.run_dir, "research_journal.json"))["rounds"]) == 40
+    assert len(json.loads(read(script.run_dir, "research_journal.json"))["rounds"]) == 200

@@ -3,6 +3,8 @@
 import errno
 from typing import Literal
 
+from .text import sentence
+
 Stop = Literal["target", "rounds", "budget", "plateau", "review", "interrupted", "error"]
 
 
@@ -48,7 +50,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, AutoresearchError):
         return str(error)
     if isinstance(error, EvaluationFailed):  # a patch's own failure ends only its attempt
-        return f"The evaluator now fails on the kept code: {error.reason}.\n{error.output[-3000:]}".strip()
+        words = f"{sentence(error.reason)}\n{error.output[-3000:]}".strip()
+        return f"The evaluator now fails on the kept code: {words}"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The disk is full. Free some space, then add --resume."
     return f"{type(error).__name__}: {error}"

@@ -42,7 +42,7 @@ def run(repo: Path, *arguments: str) -> None:
 def load_seconds(index: Path, chromium: str) -> float:
     """From navigation until a frame has been drawn."""
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
+        page = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
 
         def load() -> None:
             page.goto(index.as_uri())

@@ -10,7 +10,7 @@ from ..errors import EvaluationFailed, InputError
 from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
 from ..schema import Value
-from ..text import clip
+from ..text import clip, sentence
 from .ahead import Ahead
 from .evaluation.base import RaisedOnEveryRow, printed
 from .evaluation.results import Case, DataCard, Measurement
@@ -137,7 +137,7 @@ def _measure_start(measurer: Measurer) -> Baseline:
         ahead = Ahead([lambda n: measurer.measure(project.start, "gate", n)], measurer.width, most)
         noise, mean = calibrate(ahead.side(0), track, evaluator.held_out, evaluator.aggregate)
     except EvaluationFailed as failure:
-        failure_text = f"{failure.reason}.\n{clip(failure.output)}".strip()
+        failure_text = f"{sentence(failure.reason)}\n{clip(failure.output)}".strip()
         editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}
         if train or not is_stub(failure, editable):
             raise InputError(_explained(measurer, failure)) from None
@@ -163,7 +163,7 @@ def _measure_start(measurer: Measurer) -> Baseline:
 
 def _explained(measurer: Measurer, failure: EvaluationFailed) -> str:
     """The evaluator's own words, and then any advice that fits them."""
-    words = f"{failure.reason}.\n{clip(failure.output)}".strip()
+    words = f"{sentence(failure.reason)}\n{clip(failure.output)}".strip()
     copies = [path for path in measurer.observed.copies if basename(path) in failure.output]
     hint = _sandbox_hint(failure.output) or (ROW_HINT if isinstance(failure, RaisedOnEveryRow) else "")
     hint = COPY_HINT.format(min(copies)) if copies else hint

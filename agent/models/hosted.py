@@ -11,6 +11,7 @@ from typing import Any
 import httpx2
 
 from ..errors import AutoresearchError, InputError
+from ..text import sentence
 from .apis.base import Api
 from .base import Json, Key, Options, Reply, Request
 from .cancellable import cancellable
@@ -132,9 +133,13 @@ class Hosted(ABC):
                 raise AutoresearchError(f"{said} {remedy}. Then go on with --resume.") from None
             raise PassingFault(said, BUSY, error.retry_after) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            raise PassingFault(f"Cannot reach the model server: {self._quote(error)}.", UNREACHABLE) from None
+            raise PassingFault(
+                f"Cannot reach the model server: {sentence(self._quote(error))}", UNREACHABLE
+            ) from None
         except httpx2.HTTPError as error:
-            raise PassingFault(f"The model server's reply broke off: {self._quote(error)}.", BROKEN) from None
+            raise PassingFault(
+                f"The model server's reply broke off: {sentence(self._quote(error))}", BROKEN
+            ) from None
 
     def _send(self, request: Request) -> Reply:
         """Sends again for as long as a refusal teaches something that changes the request."""
@@ -163,7 +168,7 @@ class Hosted(ABC):
             raise
         except Exception as error:  # the SDKs validate nothing, and pass on what a cloud's sign-in raises
             if stream is None:
-                reason = f"The call could not be made: {self._quote(error)}. {self.key_remedy()}."
+                reason = f"The call could not be made: {sentence(self._quote(error))} {self.key_remedy()}."
                 raise PassingFault(reason, UNREACHABLE) from None
             reason = f"The model server's reply is malformed ({type(error).__name__})."
             raise PassingFault(reason, BROKEN) from None

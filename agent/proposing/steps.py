@@ -16,7 +16,7 @@ from ..models.metered import estimate_tokens
 from ..models.redaction import without_keys
 from ..project.trees import encoded, text_of
 from ..sandbox.base import Changes, Workspace
-from ..text import clip
+from ..text import clip, sentence
 from .brief import Brief
 from .cases import as_jsonl
 from .limits import AGENT_SECONDS, COMMANDS_A_STEP, COMMANDS_AN_ATTEMPT, STEP_OUTPUT
@@ -157,7 +157,7 @@ class Steps:
         except UnusableReply as error:
             return 1, str(error)
         except EvaluationFailed as failure:
-            return 1, f"The evaluation failed: {failure.reason}.\n{clip(failure.output)}"
+            return 1, f"The evaluation failed: {sentence(failure.reason)}\n{clip(failure.output)}"
 
     def _score(self, attempt: Attempt) -> tuple[int, str]:
         if refusal := self.measurer.refusal(attempt.tree):

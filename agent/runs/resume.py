@@ -10,6 +10,7 @@ from ..judging.attempt import between
 from ..judging.baseline import failing_tests, restore
 from ..judging.measurer import Measurer
 from ..project.project import Project
+from ..text import sentence
 from .run import Run, frozen_changes
 
 
@@ -33,7 +34,9 @@ def take_up(measurer: Measurer, track: TrackState) -> None:
     try:
         now = baseline.metrics[metric] if track.noisy else measurer.measure(start, "gate").metrics[metric]
     except EvaluationFailed as error:
-        raise AutoresearchError(f"The starting code can no longer be evaluated: {error.reason}.") from None
+        raise AutoresearchError(
+            f"The starting code can no longer be evaluated: {sentence(error.reason)}"
+        ) from None
     if not math.isclose(now, baseline.metrics[metric]):
         raise _incomparable(f"the starting code now scores {now:g}, not {baseline.metrics[metric]:g}")
 

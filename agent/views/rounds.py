@@ -98,7 +98,7 @@ def _comparison(attempt: ev.AttemptFinished, track: Track, context: Sequence[str
     if verdict.noisy:
         lines.append("Scores vary from run to run, so Before need not equal the kept code's earlier score.")
     if verdict.better or verdict.worse:
-        lines.append(f"Of the cases that decided, {verdict.better:,} got better and {verdict.worse:,} worse.")
+        lines.append(f"The gate found {count(verdict.better, 'case')} better and {verdict.worse:,} worse.")
     if ratio := Figures.between(track, verdict.changes).ratio:
         lines.append(f"It measured {ratio} as the kept code.")
     if verdict.broken_guards:
@@ -113,7 +113,9 @@ def _flipped(attempt: ev.AttemptFinished, known: dict[str, Case]) -> Iterator[Se
         names = ", ".join(ids[:IDS_NAMED]) + (", ..." if len(ids) > IDS_NAMED else "")
         lines = [f"{verb} {count(len(ids), 'train case')}: {names}"]
         cases = [known[id] for id in ids if id in known][:MOST_CASES]
-        if len(cases) < len(ids):
+        if not cases:
+            lines.append("The journal does not hold their inputs.")
+        elif len(cases) < len(ids):
             lines.append(f"The list is cut: details are given for {len(cases):,} of them.")
         yield Section(f"Train cases that it {verb.lower()}", lines, code=_case_code(cases))
 

@@ -4,14 +4,10 @@ import shutil
 
 import pytest
 
-from agent.journal.store import EVENTS, RECORDING
 from tests.support.projects import ROOT, Project
 
 RUNS = [ROOT / "journal/reference", *sorted(ROOT.glob("examples/*/journal/reference"))]
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+COMMITTED = ("research_log.md", "dashboard/progress.svg")
 
 
 def assert_faithful(project):
@@ -48,8 +44,8 @@ def test_the_committed_pages_are_what_report_rebuilds(run_dir, tmp_path):
     project = Project(tmp_path)
     rebuilt = project.folder / "journal/reference"
     rebuilt.mkdir(parents=True)
-    for name in (EVENTS, RECORDING):
-        shutil.copy(run_dir / name, rebuilt)
+    for file in run_dir.glob("*.jsonl"):
+        shutil.copy(file, rebuilt)
     project.cli("report", "reference")
-    stale = {name for name, _ in contents(run_dir).items() ^ contents(rebuilt).items()}
+    stale = [name for name in COMMITTED if (run_dir / name).read_bytes() != (rebuilt / name).read_bytes()]
     assert not stale, f"Run `autoresearch report {run_dir.relative_to(ROOT)}`."

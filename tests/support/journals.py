@@ -86,8 +86,8 @@ class Script:
             inputs={"evaluate.py": "0" * 64},
             sandbox=Confinement(mechanisms=("landlock", "seccomp"), holds={"network": True}),
         )
-        self.journal = Journal(RunFolders(run_dir, run_dir), started)
-        self.state, self.stateing = self.journal.state, self.journal.recording
+        self.journal = Journal(RunFolders(run_dir.with_suffix(".record"), run_dir), started)
+        self.state, self.recording = self.journal.state, self.journal.recording
 
     def add(self, kind, **fields):
         self.time += timedelta(seconds=7)

@@ -170,7 +170,7 @@ def test_tracks_with_any_names_get_their_own_files_inside_the_journal(tmp_path):
     run_dir = published(script)
     assert len({path.name.lower() for path in run_dir.glob("*.tsv")}) == 5
     assert len(list(run_dir.glob("rounds/*.html"))) == 5
-    assert list(tmp_path.iterdir()) == [run_dir]
+    assert set(tmp_path.iterdir()) == {run_dir, script.state.folders.record}
 
 
 def test_text_stays_text_in_markdown_and_svg(tmp_path):

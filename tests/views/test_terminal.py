@@ -14,6 +14,8 @@ from agent.models.base import Key
 from agent.views import terminal
 from agent.views.live import Display
 from tests.support.journals import TICKETS, Script, hostile, typical, with_cases
+from tests.support.projects import Project, knob
+from tests.support.terminal import Terminal
 
 
 def console(**options):
@@ -139,6 +141,14 @@ def test_a_dropped_round_gives_the_inputs_of_the_cases_that_it_fixed_and_broke(t
     text = words(printed(terminal.print_round, with_cases(tmp_path / "run").state, 2))
     assert "Fixed 1 train case: c2 Case c2, score 1, even text: ticket 2 second line" in text
     assert "Broke 1 train case: c21 Case c21, score 0.69, odd text: ticket 21 second line got billing" in text
+
+
+def test_a_dry_run_is_readable_in_a_terminal(tmp_path):
+    project = Project(tmp_path, knob())
+    project.write({".autoresearch/prompts/system.md.j2": "First rule.\nSecond rule."})
+    with Terminal(project, "run", "--dry-run") as screen:
+        pass
+    assert "First rule. Second rule." in words(screen.text)
 
 
 def follow(screen, script):

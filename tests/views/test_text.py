@@ -2,6 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from agent.errors import EvaluationFailed, explain
 from agent.text import diff_lines, fenced, markdown, one_line, plain
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -34,3 +35,8 @@ def test_a_removed_sql_comment_is_not_taken_for_a_file_name():
     diff = "--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- note\n+x\n--- a/r.sql\n+++ b/r.sql\n"
     kinds = [kind for kind, _ in diff_lines(diff)]
     assert kinds == ["file", "file", "hunk", "removed", "added", "file", "file"]
+
+
+def test_a_quoted_error_ends_in_one_full_stop():
+    assert explain(EvaluationFailed("It crashed.")).endswith("It crashed.")
+    assert explain(EvaluationFailed("It crashed")).endswith("It crashed.")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ...errors import EvaluationFailed, InputError
-from ...text import count
+from ...text import count, sentence
 from .base import Setup, call
 from .bookkeeping import Table
 from .datasets import (
@@ -93,7 +93,7 @@ class Splits:
         try:
             rows, outcome = call(setup.executor, setup.trusted, "generate", source, as_json(split).encode())
         except EvaluationFailed as failure:
-            raise InputError(f"The generator failed: {failure.reason}.\n{failure.output}") from None
+            raise InputError(f"The generator failed: {sentence(failure.reason)}\n{failure.output}") from None
         if not rows or not all(isinstance(row, dict) for row in rows):
             raise InputError(f"{source}({split!r}) must give one or more rows, each a dict.")
         return storable(rows, outcome.result.decode())

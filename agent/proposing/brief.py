@@ -107,6 +107,7 @@ class Briefer:
         system = self.prompts.render(
             "system",
             track=track,
+            target=own.target,
             held_out=measurer.evaluator.held_out,
             has_rows=bool(measurer.evaluator.train_rows),
             timed=measurer.evaluator.timed,

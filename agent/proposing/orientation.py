@@ -16,7 +16,7 @@ from ..judging.profiles import Profile, profile_of
 from ..sandbox.base import Changes
 from .excerpts import Excerpt, excerpt, read_text
 
-CODE_CHARACTERS = 60_000
+CODE_CHARACTERS = 90_000  # a file that is left out costs a call, and later steps get this from the cache
 BLIND_CHARACTERS = 20_000  # where nothing tells which code matters
 WORKLOAD_CHARACTERS, SAMPLE_CHARACTERS = 10_000, 600
 MAP_CHARACTERS = 4_000

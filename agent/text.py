@@ -16,6 +16,7 @@ _MARKDOWN = re.compile(
     r"|:(?=//)|(?<=www)\."  # bare links
     r"|^[-+](?!\d)"  # bullets and rules
 )
+_NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -30,6 +31,8 @@ class Estimate(Protocol):
 
 def plain(text: str) -> str:
     """Spells out escape, control and direction characters, so that what is seen is what is there."""
+    if text.isprintable():
+        return text
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -70,8 +73,8 @@ def clip(text: str, limit: int = 3000) -> str:
 
 
 def markdown(text: str) -> str:
-    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
-    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # a numbered list
+    escaped = _MARKDOWN.sub(lambda found: f"\\{found[0]}", one_line(text))
+    return _NUMBERED.sub(lambda found: f"{found[1]}\\{found[2]}", escaped)
 
 
 def fenced(text: str, language: str = "") -> str:

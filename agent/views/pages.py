@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
-from markupsafe import Markup
 from pydantic_core import to_json
 
 from .. import text
 from ..journal.events import START
-from ..journal.state import State
+from ..journal.state import AttemptRow, State
 from ..journal.store import Recording
 from . import summary
 from .cases import TrainCases, caption, description
@@ -45,6 +44,11 @@ def page_name(track: str, round: int) -> str:
     return f"{slug(track)}-{round:03}"
 
 
+def _link(row: AttemptRow) -> str:
+    anchor = f"#attempt-{row.attempt}" if row.attempt > 1 else ""
+    return f"../rounds/{page_name(row.track, row.round)}.html{anchor}"
+
+
 def _tsv_name(state: State, track: str) -> str:
     return f"autoresearch-results-{slug(track)}.tsv" if len(state.tracks) > 1 else "autoresearch-results.tsv"
 
@@ -55,7 +59,7 @@ def _revision(standing: Standing) -> int:
 
 
 def _visible(value: object) -> object:
-    return text.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return text.plain(value) if type(value) is str else value  # not `Markup`, which has been through here
 
 
 @cache
@@ -73,7 +77,7 @@ def _environment() -> Environment:
     filters = (text.number, text.signed, text.money, text.duration, text.count, text.size, text.fenced)
     environment.filters |= {each.__name__: each for each in (*filters, text.diff_lines, text.laid_out, slug)}
     environment.filters |= {"md": text.markdown, "caption": caption, "description": description}
-    helpers = (Chart, can_chart, Code, changes_table, page_name, _tsv_name, _revision)
+    helpers = (Chart, can_chart, Code, changes_table, page_name, _link, _tsv_name, _revision)
     environment.globals |= {each.__name__.lstrip("_"): each for each in helpers} | {"summary": summary}
     return environment
 

@@ -64,11 +64,11 @@ def outcome_of(track: TrackState) -> Outcome:
 
 
 def best_unproven(track: TrackState) -> AttemptRow | None:
-    """The end of the search's line, where it breaks no guard and is not behind the kept code."""
-    if not track.line.sound.unproven:
-        return None
-    row = track.row(track.line.sound.id)
-    return row if track.written.sign * (row.delta or 0) >= 0 else None
+    """The latest candidate of the search's line that breaks no guard and is not behind the kept code."""
+    for row in map(track.row, reversed(track.line.sound.unproven)):
+        if not row.breaks_a_guard and track.written.sign * (row.delta or 0) >= 0:
+            return row
+    return None
 
 
 def objections(state: State) -> list[str]:

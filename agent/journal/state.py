@@ -40,6 +40,7 @@ class AttemptRow:
     delta: float | None
     interval: str  # of `delta`, in words
     guards: dict[str, float] = field(hash=False)
+    breaks_a_guard: bool
     code_size: int | None
     needs_decision: bool
     line: tuple[str, str, str]  # the ids of the track's `Line` afterwards
@@ -269,6 +270,7 @@ class State:
             delta=change.delta.value if change else None,
             interval=interval(change.delta, "+") if change else "",
             guards={name: guard.after.value for name, guard in changes.items()},
+            breaks_a_guard=bool(event.verdict and event.verdict.broken_guards),
             code_size=event.code_size,
             needs_decision=bool(event.needs_decision),
             line=track.line.ids,

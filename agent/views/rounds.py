@@ -169,6 +169,13 @@ class AttemptReport:
         return self.row.summary or "No usable proposal"
 
     @property
+    def guards_to_mend(self) -> tuple[str, ...]:
+        """Those that its unproven parent broke."""
+        parent = self.standing.rows.get(self.row.parent) if self.attempt.includes else None
+        verdict = self.standing.state.whole(parent).verdict if parent else None
+        return verdict.broken_guards if verdict else ()
+
+    @property
     def round_before(self) -> list[str]:
         rows, metric = self.standing.rounds.get(self.row.round - 1, ()), self.standing.goal.metric
         return [row.status + f", {metric} {number(row.value)}" * (row.value is not None) for row in rows]
@@ -196,6 +203,8 @@ class AttemptReport:
     def _origin(self) -> Section:
         attempt, place = self.attempt, self.standing.place
         parent = "the starting code" if attempt.parent == ev.START else f"round {place(attempt.parent)}"
+        if guards := self.guards_to_mend:
+            parent += f", which gained but broke the guard on {', '.join(guards)}"
         lines = [f"It was written on {parent}."]
         if attempt.includes:
             rounds = f"round{'s' * (len(attempt.includes) > 1)} {', '.join(map(place, attempt.includes))}"
@@ -229,8 +238,6 @@ class AttemptReport:
 
     def data(self) -> dict[str, Any]:
         attempt = self.attempt
-        parent = self.standing.rows.get(attempt.parent) if attempt.parent in attempt.includes else None
-        parents_verdict = self.standing.state.whole(parent).verdict if parent else None
         kinds = {"calls": "model_called", "steps": "step_taken", "reviews": "reviewed"}
         during = {
             name: [
@@ -244,9 +251,7 @@ class AttemptReport:
             "undone": self.status == "undone",
             "files": attempt.files if attempt.status == "keep" or attempt.promising else {},
             "pooled": [list(map(int, id.split("."))) for id in attempt.includes],
-            "mends_round": parent.round
-            if parent and parents_verdict and parents_verdict.broken_guards
-            else None,
+            "mends_round": self.standing.rows[attempt.parent].round if self.guards_to_mend else None,
             "evaluator_cost_usd": attempt.spending.cost_usd,
             "round_before": self.round_before,
             "still_failing": [asdict(case) for case in (self.train.hard_cases if self.train else ())],

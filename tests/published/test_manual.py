@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from importlib.util import find_spec
 
 import pytest
 from markdown_it import MarkdownIt
@@ -82,7 +83,8 @@ def test_the_commands_of_a_block_run_in_order(commands, recorded, server, tmp_pa
     """A scripted model on loopback stands in for a named one, and a local cluster for a Ray address."""
     with ExitStack() as stack:
         if any("--ray" in line for line in commands):
-            pytest.importorskip("ray")
+            if not find_spec("ray"):  # importing it here would come before the cluster's settings
+                pytest.skip("Ray is not installed")
             address = stack.enter_context(local_cluster(monkeypatch, nodes=1)).address
             commands = [re.sub(r"--ray[ =]\S+", f"--ray {address}", line) for line in commands]
         project = project_for(commands, recorded, tmp_path)

@@ -3,8 +3,6 @@
 import errno
 from typing import Literal
 
-from .text import sentence
-
 Stop = Literal["target", "rounds", "budget", "plateau", "review", "interrupted", "error"]
 
 
@@ -43,6 +41,12 @@ class EvaluationFailed(Exception):
         super().__init__(reason)
         self.reason = reason
         self.output = output
+
+
+def sentence(text: str) -> str:
+    """A quoted error with a full stop, unless it ends in one already."""
+    text = text.rstrip()
+    return text if text.endswith((".", "!", "?", "。")) else f"{text}."
 
 
 def explain(error: BaseException) -> str:

@@ -20,7 +20,7 @@ _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
-class Estimate(Protocol):
+class Bounded(Protocol):
     @property
     def value(self) -> float: ...
     @property
@@ -43,12 +43,6 @@ def one_line(text: str) -> str:
 def shortened(text: str, limit: int) -> str:
     text = one_line(text)
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
-
-
-def sentence(text: str) -> str:
-    """With a full stop, unless it ends in one already."""
-    text = text.rstrip()
-    return text if text.endswith((".", "!", "?", "。")) else f"{text}."
 
 
 def laid_out(value: object) -> str:
@@ -113,13 +107,13 @@ def signed(value: float | None) -> str:
     return number(value, "+")
 
 
-def interval(figure: Estimate, sign: str = "") -> str:
+def interval(figure: Bounded, sign: str = "") -> str:
     if figure.low is None or figure.high is None:
         return ""
     return f"{number(figure.low, sign)} to {number(figure.high, sign)}"
 
 
-def estimate(figure: Estimate, sign: str = "") -> str:
+def estimate(figure: Bounded, sign: str = "") -> str:
     bounds = interval(figure, sign)
     return number(figure.value, sign) + (f" ({bounds})" if bounds else "")
 

@@ -21,7 +21,7 @@ LAYERS = [
     {"runs"},
     {"loop", "views"},
     {"api"},
-    {"cli"},
+    {"cli", "__init__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 FILES = {".".join(file.relative_to(PACKAGE).with_suffix("").parts): file for file in PACKAGE.rglob("*.py")}
@@ -34,8 +34,12 @@ def imports():
         names = set()
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.ImportFrom):
-                assert node.level or node.module.partition(".")[0] != "agent", f"{module} must import relatively"
-                base = [*module.split(".")[: -node.level], *filter(None, [node.module])] if node.level else None
+                assert node.level or node.module.partition(".")[0] != "agent", (
+                    f"{module} must import relatively"
+                )
+                base = (
+                    [*module.split(".")[: -node.level], *filter(None, [node.module])] if node.level else None
+                )
                 if base is not None:
                     names |= {".".join(base), *(".".join([*base, alias.name]) for alias in node.names)}
         yield from ((module, name) for name in names if (module, name) != ENTRY_POINT and is_module(name))
@@ -49,6 +53,11 @@ def test_imports_point_only_to_lower_layers():
     folders = {(source.partition(".")[0], target.partition(".")[0]) for source, target in imports()}
     assert ("runs", "judging") in folders
     assert [(one, other) for one, other in folders if one != other and LEVEL[one] <= LEVEL[other]] == []
+
+
+def test_only_the_command_line_and_the_api_import_views():
+    importers = {source.partition(".")[0] for source, target in imports() if target.startswith("views")}
+    assert importers == {"cli", "api", "views"}
 
 
 def test_no_modules_import_each_other():
@@ -81,4 +90,4 @@ def test_the_code_that_the_docs_name_exists():
 def test_no_two_classes_share_a_name():
     trees = (ast.parse(file.read_bytes()) for file in FILES.values())
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
+    assert [name for name, count in names.items() if count > 1] == []

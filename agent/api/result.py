@@ -8,7 +8,7 @@ from typing import Any, Self
 from ..errors import InputError
 from ..journal.events import START
 from ..journal.folders import Runs
-from ..journal.outcome import Outcome, best_unproven, outcome_of
+from ..journal.outcome import RunOutcome, best_unproven, outcome_of
 from ..journal.store import load_state
 from ..views.summary import summary
 
@@ -28,7 +28,7 @@ class Result:
 
     @property
     def improved(self) -> bool:
-        return self.outcome == Outcome.IMPROVED
+        return self.outcome == RunOutcome.IMPROVED
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:

@@ -31,7 +31,7 @@ _NO_PATCH = (
 )
 
 
-class Amendment(NamedTuple):
+class AskedAmendment(NamedTuple):
     test: str
     reason: str
     source: str
@@ -50,7 +50,7 @@ class ParsedReply:
     summary: str = ""
     test: str = ""
     edits: tuple[Edit, ...] = ()
-    amendments: tuple[Amendment, ...] = ()
+    amendments: tuple[AskedAmendment, ...] = ()
     needs_decision: str = ""
     reads: tuple[Read, ...] = ()
     runs: tuple[str, ...] = ()  # shell lines
@@ -151,10 +151,10 @@ def _python(tag: Tag) -> str:
     return textwrap.dedent(source).lstrip("\n") if source[:1].isspace() else source
 
 
-def _amendment(tag: Tag) -> Amendment:
+def _amendment(tag: Tag) -> AskedAmendment:
     if not _python(tag):
         raise UnusableReply("<amend> must hold the test's whole new source. A test cannot be removed.")
-    return Amendment(tag.require("test"), tag.require("reason"), _python(tag))
+    return AskedAmendment(tag.require("test"), tag.require("reason"), _python(tag))
 
 
 def _read(tag: Tag) -> Read:

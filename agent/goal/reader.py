@@ -8,7 +8,7 @@ from .entries import Entry, Mistake, Piece, read_entries, read_pieces
 from .keys import PRIVATE, title_of
 from .model import Goal, Track
 from .paths import matches
-from .settings import Settings
+from .settings import TrackEntries
 from .track import read_track, unsaid
 
 MAX_GOAL_BYTES = 1_000_000
@@ -48,7 +48,7 @@ def _goal(lines: list[str], file: str) -> Goal:
     defaults = {}
     passed_over: dict[int, str] = {}
     for name, line in _track_names(entries).items():
-        settings = Settings([entry for entry in entries if entry.track in (None, name)])
+        settings = TrackEntries([entry for entry in entries if entry.track in (None, name)])
         track = read_track(settings, name, line)
         _check_apart(track, tracks, line)
         defaults[name] = unsaid(settings, track)

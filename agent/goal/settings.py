@@ -14,7 +14,7 @@ from .values import is_nothing, is_placeholder, is_sentence
 T = TypeVar("T")
 
 
-class Settings:
+class TrackEntries:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = entries
         self.used: set[int] = set()  # lines that became settings, and so are no longer prose

@@ -10,7 +10,7 @@ from . import commands, lists, metrics, values
 from .entries import Mistake, Piece
 from .model import MUST_PASS, TIMED, Direction, Track
 from .paths import matches
-from .settings import Settings, agreed, read_piece
+from .settings import TrackEntries, agreed, read_piece
 
 Fields = dict[str, Any]
 
@@ -34,7 +34,7 @@ DEFAULT_EVALUATOR = "python evaluate.py"
 SPLITS = ("train", "gate", "test")
 
 
-def read_track(settings: Settings, name: str, line: int) -> Track:
+def read_track(settings: TrackEntries, name: str, line: int) -> Track:
     fields: Fields = {"name": name}
     for key, reader in SINGLE_VALUES.items():
         fields |= settings.single(key, reader)
@@ -50,7 +50,7 @@ def read_track(settings: Settings, name: str, line: int) -> Track:
     return Track(**fields, **_guards(settings), **read_scope(settings))
 
 
-def unsaid(settings: Settings, track: Track) -> tuple[str, ...]:
+def unsaid(settings: TrackEntries, track: Track) -> tuple[str, ...]:
     """The fields that hold a default, among those that every run depends on."""
     said = {entry.key for entry in settings.entries for p in entry.values if p.line in settings.used}
     is_default = {
@@ -62,7 +62,7 @@ def unsaid(settings: Settings, track: Track) -> tuple[str, ...]:
     return tuple(key for key, holds in is_default.items() if holds)
 
 
-def _lists(settings: Settings) -> Fields:
+def _lists(settings: TrackEntries) -> Fields:
     found = {
         "environment": settings.read("environment", settings.listed("environment"), lists.variables),
         "paths": settings.read("paths", settings.plain("paths", settings.listed("paths")), lists.names),
@@ -74,7 +74,7 @@ def _lists(settings: Settings) -> Fields:
     return {key: _joined(names) for key, names in found.items()}
 
 
-def _lone_command(settings: Settings, key: str) -> str | None:
+def _lone_command(settings: TrackEntries, key: str) -> str | None:
     """A command that opens its section. One that a text only mentions is never run."""
     found: dict[Piece, str] = {}
     for piece in settings.openings(key):
@@ -89,7 +89,7 @@ def _joined(found: dict[Piece, list[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in found.values() for name in names))
 
 
-def _commands(settings: Settings, key: str, *, required: bool = True) -> dict[Piece, str]:
+def _commands(settings: TrackEntries, key: str, *, required: bool = True) -> dict[Piece, str]:
     """The command of each entry: its first line, or else its block of code, or else a later line."""
     found: dict[Piece, str] = {}
     for pieces in settings.given(key):
@@ -106,7 +106,7 @@ def _commands(settings: Settings, key: str, *, required: bool = True) -> dict[Pi
     return found
 
 
-def _evaluator(settings: Settings, fields: Fields) -> Fields:
+def _evaluator(settings: TrackEntries, fields: Fields) -> Fields:
     command = agreed("evaluator", _commands(settings, "evaluator").items())
     strays = [settings.firsts(key)[0] for key in ("scorer", "fit", "aggregate") if key in fields]
     if not command:  # beside an Evaluator, a section on the dataset only describes it
@@ -117,7 +117,7 @@ def _evaluator(settings: Settings, fields: Fields) -> Fields:
     return {"evaluator": command or DEFAULT_EVALUATOR}
 
 
-def _rows(settings: Settings, *, needs_labels: bool) -> Fields:
+def _rows(settings: TrackEntries, *, needs_labels: bool) -> Fields:
     line = settings.firsts("function")[0].line
     if _commands(settings, "evaluator", required=False):
         raise Mistake(line, "there is both a Function and an Evaluator. Keep one.")
@@ -133,7 +133,7 @@ def _rows(settings: Settings, *, needs_labels: bool) -> Fields:
     return {"labels": labels, "dataset": [by_split[s] for s in (SPLITS if len(sources) > 1 else by_split)]}
 
 
-def _guards(settings: Settings) -> Fields:
+def _guards(settings: TrackEntries) -> Fields:
     found = settings.read("guards", settings.items("guards"), metrics.guard)
     others = [item for item in settings.items("guards") if item not in found]
     checks = _commands(settings, "tests") | settings.read("guards", others, commands.guard)
@@ -146,7 +146,7 @@ def _guards(settings: Settings) -> Fields:
     }
 
 
-def _aim(settings: Settings, default_metric: str | None, line: int) -> Fields:
+def _aim(settings: TrackEntries, default_metric: str | None, line: int) -> Fields:
     """Metric, target and direction, any of which may be stated on the line of another."""
     named = settings.read("metric", metric_lines(settings), metrics.name)
     metric = agreed("metric", named.items()) or default_metric
@@ -162,7 +162,7 @@ def _aim(settings: Settings, default_metric: str | None, line: int) -> Fields:
     return {"metric": metric, "direction": direction, **next(iter(targets.values()), {})}
 
 
-def _targets(settings: Settings) -> dict[Piece, Fields]:
+def _targets(settings: TrackEntries) -> dict[Piece, Fields]:
     wishes = [piece for piece in metric_lines(settings) if metrics.bound_direction(piece.text)]
     for pieces in settings.given("target"):
         numbers = [piece for piece in pieces if metrics.has_number(piece.text) and not _is_file(piece)]
@@ -170,7 +170,7 @@ def _targets(settings: Settings) -> dict[Piece, Fields]:
     return settings.read("target", wishes, metrics.target)
 
 
-def _direction_hints(settings: Settings) -> list[tuple[Piece, Direction]]:
+def _direction_hints(settings: TrackEntries) -> list[tuple[Piece, Direction]]:
     targets = _targets(settings)
     hints = [
         *settings.read("direction", settings.firsts("direction"), metrics.direction).items(),
@@ -180,7 +180,7 @@ def _direction_hints(settings: Settings) -> list[tuple[Piece, Direction]]:
     return [(piece, direction) for piece, direction in hints if direction]
 
 
-def metric_lines(settings: Settings) -> list[Piece]:
+def metric_lines(settings: TrackEntries) -> list[Piece]:
     """The lines that name the metric, bare names before descriptions; or a sentence that names it."""
     lines = [
         piece
@@ -202,7 +202,7 @@ def _is_file(piece: Piece) -> bool:
     return lists.starts_with_path(piece.text) and not metrics.bound_direction(piece.text)
 
 
-def read_scope(settings: Settings) -> Fields:
+def read_scope(settings: TrackEntries) -> Fields:
     closed = settings.read("out_of_scope", settings.items("out_of_scope"), lists.paths)
     opening = settings.listed("editable") or list(filter(_is_file, settings.listed("target")))
     editable = _joined({piece: read_piece("editable", piece, lists.opened) for piece in opening})

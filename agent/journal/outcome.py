@@ -5,7 +5,7 @@ from enum import StrEnum
 from .state import AttemptRow, State, TrackState
 
 
-class Outcome(StrEnum):
+class RunOutcome(StrEnum):
     IMPROVED = "improved"
     BETTER_FIGURE = "better figure, not proven"
     LESS_CODE = "same score with less code"
@@ -21,7 +21,12 @@ class Outcome(StrEnum):
     @property
     def stands(self) -> bool:
         """Whether the final test bears the kept code out."""
-        return self in (Outcome.IMPROVED, Outcome.BETTER_FIGURE, Outcome.LESS_CODE, Outcome.FIRST_RESULT)
+        return self in (
+            RunOutcome.IMPROVED,
+            RunOutcome.BETTER_FIGURE,
+            RunOutcome.LESS_CODE,
+            RunOutcome.FIRST_RESULT,
+        )
 
     @property
     def objection(self) -> str:
@@ -30,37 +35,37 @@ class Outcome(StrEnum):
 
 
 _OBJECTIONS = {
-    Outcome.UNCONFIRMED: "The final test does not confirm a gain.",
-    Outcome.WORSE: "The final test shows that the kept code is worse than the starting code.",
-    Outcome.GUARD_BROKEN: "The kept code breaks a guard on the final test.",
-    Outcome.FAILS: "The kept code fails to run on the final test.",
+    RunOutcome.UNCONFIRMED: "The final test does not confirm a gain.",
+    RunOutcome.WORSE: "The final test shows that the kept code is worse than the starting code.",
+    RunOutcome.GUARD_BROKEN: "The kept code breaks a guard on the final test.",
+    RunOutcome.FAILS: "The kept code fails to run on the final test.",
 }
 
 
-def outcome_of(track: TrackState) -> Outcome:
+def outcome_of(track: TrackState) -> RunOutcome:
     baseline, final, goal = track.baseline, track.final, track.written
     if baseline is None:
-        return Outcome.NOT_MEASURED
+        return RunOutcome.NOT_MEASURED
     if not track.kept:
-        return Outcome.NOTHING_KEPT
+        return RunOutcome.NOTHING_KEPT
     if final is None:
-        return Outcome.PENDING
+        return RunOutcome.PENDING
     if final.failure:
-        return Outcome.FAILS
+        return RunOutcome.FAILS
     if final.broken_guards:
-        return Outcome.GUARD_BROKEN
+        return RunOutcome.GUARD_BROKEN
     if baseline.failure:
-        return Outcome.FIRST_RESULT
+        return RunOutcome.FIRST_RESULT
     delta = final.changes[goal.metric].delta
     gains = [goal.sign * end for end in (delta.value, delta.low, delta.high) if end is not None]
     if min(gains) > 0:
-        return Outcome.IMPROVED if len(gains) > 1 else Outcome.BETTER_FIGURE
+        return RunOutcome.IMPROVED if len(gains) > 1 else RunOutcome.BETTER_FIGURE
     if gains[0] > 0 and not (baseline.basis.held_out or track.noisy):  # exact, but only on these cases
-        return Outcome.BETTER_FIGURE
+        return RunOutcome.BETTER_FIGURE
     shrank = (track.kept[-1].code_size or 0) < (baseline.code_size or 0)
     if goal.prefer_less_code and shrank and max(gains) >= 0:
-        return Outcome.LESS_CODE
-    return Outcome.WORSE if gains[0] < 0 else Outcome.UNCONFIRMED
+        return RunOutcome.LESS_CODE
+    return RunOutcome.WORSE if gains[0] < 0 else RunOutcome.UNCONFIRMED
 
 
 def best_unproven(track: TrackState) -> AttemptRow | None:
@@ -80,4 +85,4 @@ def objections(state: State) -> list[str]:
 
 def has_improved(state: State) -> bool:
     """Some track is improved, and the final test holds nothing against any."""
-    return not objections(state) and Outcome.IMPROVED in map(outcome_of, state.tracks.values())
+    return not objections(state) and RunOutcome.IMPROVED in map(outcome_of, state.tracks.values())

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from posixpath import basename
 
-from ..errors import EvaluationFailed, InputError
+from ..errors import EvaluationFailed, InputError, sentence
 from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
 from ..schema import Value
-from ..text import clip, sentence
+from ..text import clip
 from .ahead import Ahead
 from .evaluation.base import RaisedOnEveryRow, printed
 from .evaluation.results import Case, DataCard, Measurement

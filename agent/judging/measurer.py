@@ -19,7 +19,7 @@ from ..sandbox.interpreter import Interpreter
 from ..schema import Value
 from .evaluation.base import LimitExceeded, Screen, Setup
 from .evaluation.forms import open_evaluator
-from .evaluation.regression import Result
+from .evaluation.regression import RegressionResult
 from .evaluation.results import Measurement, Split
 from .inputs import surroundings
 from .shadows import shadowing
@@ -27,7 +27,7 @@ from .store import Store, key_of
 from .survey import Survey
 from .testing import FIRST_TIMEOUT, Tester, patient
 from .wall import Wall, series_of
-from .watching import Observed, WatchedJob, Watcher, opened_in
+from .watching import Observed, WatchedJob, WatchingExecutor, opened_in
 
 
 class Spending(Value):
@@ -71,7 +71,7 @@ class Measurer:
         self._first_failures: dict[str, EvaluationFailed] = {}
         self._trusted: list[Outcome] = []
         self.tester = Tester(track, self.executor, self.store, self.key, lambda: self.wall)
-        self._watcher = Watcher(self.executor)
+        self._watcher = WatchingExecutor(self.executor)
         self._setup = replace(self._make_setup(fresh), shows_train=shows_train, shown_before=shown_before)
         self.evaluator = open_evaluator(self._setup)
         self._surroundings = key_of(surroundings(project, track, self.python, offline), self.evaluator.card)
@@ -260,7 +260,7 @@ class Measurer:
         """One more evaluation, for an executor that observes it. Its figures are not used."""
         self.before_evaluation()
         self._spend(evaluations=1)
-        evaluator = open_evaluator(replace(self._setup, executor=cast(Executor, Watcher(executor))))
+        evaluator = open_evaluator(replace(self._setup, executor=cast(Executor, WatchingExecutor(executor))))
         measurement = evaluator.measure(
             replace(self._job(tree, "train"), alone=True), "train", seed_for("train")
         )
@@ -323,7 +323,7 @@ class Measurer:
         own = filter(self.scope.regression.fullmatch, self.project.files.keys() | tree.keys())
         return sorted(path for path in own if tree.get(path, b"") is not None)
 
-    def run_regression(self, tree: Changes, paths: Iterable[str]) -> list[Result]:
+    def run_regression(self, tree: Changes, paths: Iterable[str]) -> list[RegressionResult]:
         return self.tester.run_regression(self.workspace_job(tree), list(paths))
 
     def run_project_tests(self, tree: Changes) -> Outcome:

@@ -7,7 +7,7 @@ from ..errors import EvaluationFailed
 from ..text import clip
 from .attempt import RED, Attempt
 from .evaluation.base import LimitExceeded, printed
-from .evaluation.regression import Result
+from .evaluation.regression import RegressionResult
 from .evaluation.results import Measurement
 from .gate import screen
 from .measurer import Measurer
@@ -23,7 +23,7 @@ def prove(measurer: Measurer, attempt: Attempt, parent_runs: bool = True) -> Att
     return attempt
 
 
-def _report(results: list[Result]) -> str:
+def _report(results: list[RegressionResult]) -> str:
     return "\n\n".join(f"{result.test}\n{clip(result.text, 1500)}" for result in results[:SHOWN_FAILURES])
 
 

@@ -9,11 +9,11 @@ from ..project.naming import folders_of, is_code
 from ..project.scope import REGRESSION_DIR, TEST_FILE
 from ..sandbox.base import Changes, Executor, Job, Outcome
 from ..schema import Value
-from .evaluation.regression import Result, run_tests
+from .evaluation.regression import RegressionResult, run_tests
 from .store import Store
 from .user_tests import run_witnessed, shortfall
 from .wall import Wall
-from .watching import WatchedJob, Watcher, opened_in
+from .watching import WatchedJob, WatchingExecutor, opened_in
 
 FIRST_TIMEOUT = 3600.0  # until the baseline has shown how long a run takes
 TIMEOUT_FACTOR, SHORTEST_TIMEOUT = 10, 30.0
@@ -23,7 +23,7 @@ WITHHELD = "The output is withheld, as the run read {}, which the model may not 
 class Passed(Value):
     """Tests that passed. A failure is not stored, as it may not happen again."""
 
-    results: tuple[Result, ...] = ()
+    results: tuple[RegressionResult, ...] = ()
 
 
 def patient(seconds: float) -> float:
@@ -47,7 +47,7 @@ class Tester:
         self._first_failure: Outcome | None = None
         self._need_all: bool | None = None  # the user's tests look for a file that they do not read
 
-    def run_regression(self, job: Job, paths: list[str]) -> list[Result]:
+    def run_regression(self, job: Job, paths: list[str]) -> list[RegressionResult]:
         """The code under test may need ignored files, so a model's test gets them, and then cannot print."""
         key = self.key(job.changes, "regression", paths)
         if passed := self.store.get(key, Passed):
@@ -56,11 +56,11 @@ class Tester:
         outcomes: list[Outcome] = []
         changed = {"hidden": job.hidden - private, "watch": bool(private), "outcomes": outcomes}
         watched = WatchedJob(**vars(job) | changed | {"timeout": max(job.timeout, SHORTEST_TIMEOUT)})
-        results = run_tests(cast(Executor, Watcher(self.executor)), watched, paths)
+        results = run_tests(cast(Executor, WatchingExecutor(self.executor)), watched, paths)
         if read := _first_among(opened_in(outcomes), private - self.wall().observed.build):
             text = f"{WITHHELD.format(read)} Naming the file under `Readable` would allow it."
             results = [
-                Result(one.path if one.path in paths else paths[0], one.outcome, one.text and text)
+                RegressionResult(one.path if one.path in paths else paths[0], one.outcome, one.text and text)
                 for one in results
             ]
         if all(result.outcome == "passed" for result in results):

@@ -48,7 +48,7 @@ class WatchedJob(Job):
         return Job(**{one.name: getattr(self, one.name) for one in fields(Job)})
 
 
-class Watcher:
+class WatchingExecutor:
     """The executor as an evaluator gets it."""
 
     def __init__(self, executor: Executor) -> None:

@@ -2,12 +2,12 @@
 
 from ..errors import InputError
 from . import providers
-from .base import Model, Options
+from .base import Model, ModelOptions
 from .function import ChatFunction, FunctionModel
 from .metered import Metered
 
 
-def open_model(spec: str, options: Options, sending: bool = True) -> Model:
+def open_model(spec: str, options: ModelOptions, sending: bool = True) -> Model:
     """Refuses a bad name or a missing key now, before any work. A dry run is not `sending`."""
     kind, _, name = spec.partition("/")
     connect = providers.find(kind)
@@ -25,6 +25,6 @@ def open_model(spec: str, options: Options, sending: bool = True) -> Model:
     return Metered(provider, spec, options)
 
 
-def from_callable(function: ChatFunction, options: Options) -> Model:
+def from_callable(function: ChatFunction, options: ModelOptions) -> Model:
     """`function` gets a list of {"role", "content"} messages, the system prompt first, and returns text."""
     return Metered(FunctionModel(function, options), "python/function", options)

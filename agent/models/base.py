@@ -18,7 +18,7 @@ Ending = Literal["complete", "truncated", "only_reasoning", "refused", "overflow
 
 
 @dataclass(frozen=True)
-class Options:
+class ModelOptions:
     base_url: str | None = None
     max_output_tokens: int | None = None  # None leaves it to the provider
     price: tuple[float, float] | None = None  # USD per million tokens, in and out
@@ -38,7 +38,7 @@ class Options:
 
 
 class Cancelled(AutoresearchError):
-    """`Options.cancelled` was set, or `Options.deadline` passed, during a call."""
+    """`ModelOptions.cancelled` was set, or `ModelOptions.deadline` passed, during a call."""
 
     exit_code = 130
 

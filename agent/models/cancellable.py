@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 
-from .base import Options, Reply
+from .base import ModelOptions, Reply
 
 
-def cancellable(work: Callable[[], Reply], options: Options) -> Reply:
+def cancellable(work: Callable[[], Reply], options: ModelOptions) -> Reply:
     """A blocked socket cannot be interrupted, so it gets a thread that can be left behind."""
     result: Future[Reply] = Future()
 

@@ -6,7 +6,7 @@ from typing import Any
 from .apis.base import Api
 from .apis.chat import Chat
 from .apis.responses import Responses
-from .base import Json, Options
+from .base import Json, ModelOptions
 from .faults import ServerError
 from .hosted import NO_KEY, Hosted
 
@@ -18,7 +18,7 @@ class Compatible(Hosted):
     api_class: type[Api] = Chat
     endpoint = "(/chat/completions|/responses)?"
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         super().__init__(name, options)
         if self.serves_responses() or self.custom_url.rstrip("/").endswith("/responses"):
             self.api = Responses(name, options)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..errors import AutoresearchError, InputError
-from .base import Json, Key, Options, Reply, Request
+from .base import Json, Key, ModelOptions, Reply, Request
 from .cancellable import cancellable
 from .redaction import quotable
 
@@ -14,7 +14,7 @@ ChatFunction = Callable[[list[dict[str, str]]], str]
 @dataclass(frozen=True)
 class FunctionModel:
     function: ChatFunction
-    options: Options
+    options: ModelOptions
 
     def preview(self, request: Request) -> Json:
         return {"messages": request.as_chat()}

@@ -10,10 +10,9 @@ from typing import Any
 
 import httpx2
 
-from ..errors import AutoresearchError, InputError
-from ..text import sentence
+from ..errors import AutoresearchError, InputError, sentence
 from .apis.base import Api
-from .base import Json, Key, Options, Reply, Request
+from .base import Json, Key, ModelOptions, Reply, Request
 from .cancellable import cancellable
 from .faults import ServerError
 from .reasoning import sealed, unsealed, without_reasoning
@@ -38,7 +37,7 @@ class Hosted(ABC):
     price_list: str | None = None  # the provider's id in genai-prices
     owns_sdk = False  # whether the SDK's other variables, such as its headers, are meant for this provider
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         self.name = name
         self.options = options
         self.custom_url = options.base_url or os.environ.get(self.url_variable, "")

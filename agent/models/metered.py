@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from .base import Key, Model, Options, Reply, Request, Usage
+from .base import Key, Model, ModelOptions, Reply, Request, Usage
 from .prices import price_of
 from .redaction import without_keys
 
@@ -19,7 +19,7 @@ def estimate_tokens(text: str) -> int:
 class Metered:
     provider: Model
     spec: str
-    options: Options
+    options: ModelOptions
 
     def preview(self, request: Request) -> dict[str, Any]:
         return self.provider.preview(request)

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 
 from . import providers
-from .base import Options, Usage
+from .base import ModelOptions, Usage
 
 
-def price_of(spec: str, usage: Usage, options: Options) -> float | None:
+def price_of(spec: str, usage: Usage, options: ModelOptions) -> float | None:
     """USD, or None where the price is unknown."""
     if options.price is not None:
         per_input, per_output = options.price

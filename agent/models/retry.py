@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tenacity
 
 from ..errors import AutoresearchError
-from .base import Options, Reply
+from .base import ModelOptions, Reply
 
 LONGEST_OUTAGE = 2 * 3600
 BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
@@ -32,7 +32,7 @@ class PassingFault(Exception):
 
 
 class Retrier:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ModelOptions) -> None:
         self.options = options
         self.has_replied = False
 

@@ -38,7 +38,7 @@ class Budget:
         return None if limit is None else limit - self.evaluations - self.reserved_evaluations
 
     def check(self, finishing: bool = False) -> None:
-        """A short call that is `finishing` an attempt that is paid for is held only to the number of calls."""
+        """A short call `finishing` an attempt that is paid for is held only to the number of calls."""
         settings, totals = self.settings, self.totals
         limits = {
             "--max-cost": (totals.known_cost_usd, settings.max_cost),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 from ..edits.reply import after_echo, last_words
-from ..errors import AutoresearchError, EvaluationFailed, UnusableReply
+from ..errors import AutoresearchError, EvaluationFailed, UnusableReply, sentence
 from ..journal.events import ShellLine, StepTaken
 from ..journal.store import Journal
 from ..judging import proof
@@ -16,7 +16,7 @@ from ..models.metered import estimate_tokens
 from ..models.redaction import without_keys
 from ..project.trees import encoded, text_of
 from ..sandbox.base import Changes, Workspace
-from ..text import clip, sentence
+from ..text import clip
 from .brief import Brief
 from .cases import as_jsonl
 from .limits import AGENT_SECONDS, COMMANDS_A_STEP, COMMANDS_AN_ATTEMPT, STEP_OUTPUT

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..edits.reply import after_echo
 from ..errors import InputError
 from ..models import from_callable, open_model
-from ..models.base import Json, Key, Model, Options, Reply, Request, Usage
+from ..models.base import Json, Key, Model, ModelOptions, Reply, Request, Usage
 from ..models.function import ChatFunction
 from ..models.prices import price_of, why_unknown
 from ..project.repository import Repository
@@ -56,13 +56,15 @@ class Connection(Value):
             return given
         return (self if old == new else Connection(base_url=self.base_url)).overridden_by(given)
 
-    def options(self, **more: object) -> Options:
-        return Options(**self.model_dump(exclude={"model", "agent"}), **more)  # type: ignore[arg-type]
+    def options(self, **more: object) -> ModelOptions:
+        return ModelOptions(**self.model_dump(exclude={"model", "agent"}), **more)  # type: ignore[arg-type]
 
     def cost(self, usage: Usage) -> float | None:
         return price_of(self.model, usage, self.options()) if self.model and not self.agent else None
 
-    def open(self, options: Options, max_cost: float | None, function: ChatFunction | None = None) -> Model:
+    def open(
+        self, options: ModelOptions, max_cost: float | None, function: ChatFunction | None = None
+    ) -> Model:
         if not (self.model or self.agent):
             raise InputError("Name the model that goes on with this run: --model PROVIDER/NAME.")
         spec = self.model or f"command/{self.agent}"

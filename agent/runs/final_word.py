@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..journal.events import AttemptFinished, FinalMeasured
-from ..journal.outcome import Outcome, outcome_of
+from ..journal.outcome import RunOutcome, outcome_of
 from ..journal.state import State
 from ..judging.baseline import Ending, failing_tests, measure_ending, restore
 from ..judging.gate.evidence import Change
@@ -14,7 +14,7 @@ from ..sandbox.base import Changes
 from ..text import estimate, number
 from .choice import is_kept
 
-HARMFUL = (Outcome.WORSE, Outcome.GUARD_BROKEN, Outcome.FAILS)
+HARMFUL = (RunOutcome.WORSE, RunOutcome.GUARD_BROKEN, RunOutcome.FAILS)
 
 
 @dataclass(frozen=True)
@@ -86,4 +86,4 @@ def _judged(
     statement = f"{title}{whole}: {shown}. Outcome: {claim}{guards}."
     ahead = confirmed and change is not None and change.delta.value != 0
     refused = outcome in HARMFUL or (proven and not outcome.stands and not ahead)
-    return FinalWord(statement, statement if refused else "", claim == Outcome.IMPROVED)
+    return FinalWord(statement, statement if refused else "", claim == RunOutcome.IMPROVED)

@@ -3,14 +3,13 @@
 import math
 import secrets
 
-from ..errors import AutoresearchError, EvaluationFailed, InputError
+from ..errors import AutoresearchError, EvaluationFailed, InputError, sentence
 from ..journal import events as ev
 from ..journal.state import State, TrackState
 from ..judging.attempt import between
 from ..judging.baseline import failing_tests, restore
 from ..judging.measurer import Measurer
 from ..project.project import Project
-from ..text import sentence
 from .run import Run, frozen_changes
 
 

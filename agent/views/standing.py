@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..goal.model import Track
 from ..journal.events import START
-from ..journal.outcome import Outcome, best_unproven, outcome_of
+from ..journal.outcome import RunOutcome, best_unproven, outcome_of
 from ..journal.state import AttemptRow, State, TrackState
 from ..judging.baseline import Ending, TrainState
 from ..judging.gate.evidence import Change, Estimate
@@ -140,7 +140,7 @@ class Standing:
         return self.history.target_reached and not self.outcome.objection
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RunOutcome:
         return outcome_of(self.history)
 
     @property

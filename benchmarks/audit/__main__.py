@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent.judging import audit
 from agent.models import open_model
-from agent.models.base import Key, Options, Reply
+from agent.models.base import Key, ModelOptions, Reply
 
 from .patches import FIGURES, HERE, LabelledPatch, load
 
@@ -35,7 +35,7 @@ def measure(patches: list[LabelledPatch]) -> None:
 
 
 def ask(patches: list[LabelledPatch], spec: str, relay_dir: Path) -> None:
-    options = Options(relay_dir=relay_dir)
+    options = ModelOptions(relay_dir=relay_dir)
     model = open_model(spec, options)
 
     def one(patch: LabelledPatch) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agent.errors import InputError
-from agent.models.base import Options, Usage
+from agent.models.base import ModelOptions, Usage
 from agent.models.prices import price_of
 from benchmarks.head_to_head.judge import Score
 from benchmarks.head_to_head.recording import Recording
@@ -24,7 +24,7 @@ class Rates:
             cached_tokens=tokens.cached,
             output_tokens=tokens.output,
         )
-        if (price := price_of(self.prices, usage, Options())) is None:
+        if (price := price_of(self.prices, usage, ModelOptions())) is None:
             raise InputError(f"The price list has no {self.prices}.")
         return price
 

@@ -4,12 +4,12 @@ import pytest
 
 from agent.errors import AutoresearchError
 from agent.models import open_model
-from agent.models.base import Cancelled, Options
+from agent.models.base import Cancelled, ModelOptions
 from tests.support.model_calls import KEY, REQUEST
 
 
 def ask(line, request=REQUEST, **options):
-    return open_model(f"command/{line}", Options(**options)).complete(request, KEY)
+    return open_model(f"command/{line}", ModelOptions(**options)).complete(request, KEY)
 
 
 def test_the_conversation_goes_in_and_the_output_comes_back():
@@ -64,7 +64,7 @@ def test_too_much_output_is_refused():
 
 
 def test_cancelling_ends_it():
-    options = Options()
+    options = ModelOptions()
     options.cancelled.set()
     with pytest.raises(Cancelled):
         open_model("command/sleep 60", options).complete(REQUEST, KEY)
@@ -73,5 +73,5 @@ def test_cancelling_ends_it():
 def test_a_key_that_the_command_prints_is_not_in_the_reply(monkeypatch):
     monkeypatch.setenv("OTHER_API_KEY", "not-a-real-key-0123456789")
     monkeypatch.setenv("TOKENIZER", "some-maker/some-long-model-name")
-    model = open_model("command/echo $OTHER_API_KEY $TOKENIZER", Options())
+    model = open_model("command/echo $OTHER_API_KEY $TOKENIZER", ModelOptions())
     assert model.complete(REQUEST, KEY).text == "<OTHER_API_KEY> some-maker/some-long-model-name\n"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent.models import open_model
-from agent.models.base import Message, Options, Request
+from agent.models.base import Message, ModelOptions, Request
 from tests.support.model_calls import REQUEST, Caller
 from tests.support.model_server import Answer, ModelServer, Status
 
@@ -59,7 +59,7 @@ def test_reasoning_after_a_shortened_message_is_left_out(third_step):
 
 @pytest.mark.parametrize("spec", ["anthropic/other", "openai/other", "bedrock/scripted", "ollama/scripted"])
 def test_another_model_gets_none_of_it(third_step, spec):
-    assert thoughts_in(open_model(spec, Options(), sending=False).preview(third_step[1])) == []
+    assert thoughts_in(open_model(spec, ModelOptions(), sending=False).preview(third_step[1])) == []
 
 
 def test_reasoning_that_the_server_refuses_is_dropped(third_step):
@@ -81,7 +81,7 @@ def test_reasoning_that_is_cut_off_or_holds_a_key_is_not_kept(answer, monkeypatc
 @pytest.mark.parametrize("spec", ["anthropic/m", "openrouter/anthropic/m"])
 def test_the_system_prompt_and_the_first_and_latest_messages_are_marked(spec):
     turns = [Message(role=("user", "assistant")[n % 2], content=str(n)) for n in range(7)]
-    body = open_model(spec, Options(), sending=False).preview(Request(system="rules", messages=turns))
+    body = open_model(spec, ModelOptions(), sending=False).preview(Request(system="rules", messages=turns))
     blocks = [*body.get("system", []), *(block for turn in body["messages"] for block in turn["content"])]
     assert [block["text"] for block in blocks if "cache_control" in block] == ["rules", "0", "6"]
 
@@ -97,7 +97,7 @@ def test_the_system_prompt_and_the_first_and_latest_messages_are_marked(spec):
     ],
 )
 def test_effort_is_a_budget_for_models_from_before_adaptive_thinking(name, thinking):
-    model = open_model(f"anthropic/{name}", Options(max_output_tokens=4000), sending=False)
+    model = open_model(f"anthropic/{name}", ModelOptions(max_output_tokens=4000), sending=False)
     body = model.preview(REQUEST.model_copy(update={"effort": "high"}))
     assert (body["thinking"]["type"], "output_config" in body) == (thinking, thinking == "adaptive")
     assert body["thinking"].get("budget_tokens", 0) < 4000

@@ -8,7 +8,7 @@ import pytest
 
 from agent.errors import AutoresearchError, InputError
 from agent.models import open_model
-from agent.models.base import Message, Options, Usage
+from agent.models.base import Message, ModelOptions, Usage
 from tests.support.model_calls import REQUEST, Caller
 from tests.support.model_server import Answer, ModelServer, Raw, Status
 
@@ -34,7 +34,7 @@ def test_preview_is_the_body_that_is_sent(api, effort):
 
 
 def test_effort_adds_its_own_fields_and_changes_nothing_else(provider):
-    model = open_model(f"{provider}/m", Options(), sending=False)
+    model = open_model(f"{provider}/m", ModelOptions(), sending=False)
     added = {
         "anthropic": {"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}},
         "openai": {"reasoning": {"effort": "low"}},
@@ -46,7 +46,7 @@ def test_effort_adds_its_own_fields_and_changes_nothing_else(provider):
 
 def test_anthropic_is_sent_no_blank_turn():
     turns = (*REQUEST.messages, Message(role="assistant", content=""), Message(role="user", content="again"))
-    model = open_model("anthropic/m", Options(), sending=False)
+    model = open_model("anthropic/m", ModelOptions(), sending=False)
     body = model.preview(REQUEST.model_copy(update={"messages": turns}))
     assert all(turn["content"][0]["text"].strip() for turn in body["messages"])
 
@@ -182,19 +182,19 @@ def test_key_and_address_come_from_the_usual_variables(variable, monkeypatch):
 )
 def test_bad_settings_are_refused_before_any_work(spec, base_url, named):
     with pytest.raises(InputError, match=named):
-        open_model(spec, Options(base_url=base_url))
+        open_model(spec, ModelOptions(base_url=base_url))
 
 
 def test_a_key_pasted_with_curly_quotes_is_refused(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "“made-up”")
     with pytest.raises(InputError, match="Copy the key again"):
-        open_model("openai/m", Options())
+        open_model("openai/m", ModelOptions())
 
 
 def test_opening_a_model_imports_no_sdk(pytestconfig):
     code = (
-        "import sys; from agent.models import Options, open_model\n"
-        "for spec in 'openai/m', 'anthropic/m': open_model(spec, Options(), sending=False)\n"
+        "import sys; from agent.models import ModelOptions, open_model\n"
+        "for spec in 'openai/m', 'anthropic/m': open_model(spec, ModelOptions(), sending=False)\n"
         "print({'openai', 'anthropic', 'genai_prices'} & set(sys.modules))"
     )
     assert (

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.models.base import Options, Usage
+from agent.models.base import ModelOptions, Usage
 from agent.models.prices import price_of, why_unknown
 from tests.support.model_calls import Caller
 from tests.support.model_server import Answer, ModelServer
@@ -21,24 +21,24 @@ def test_cache_reads_and_writes_have_their_own_prices():
     "spec", ["openai/my-finetune", "relay/claude-haiku-4-5", "command/claude -p", "command/gpt-6-luna"]
 )
 def test_an_unknown_price_is_none_and_a_given_price_fills_it(spec):
-    assert price_of(spec, USAGE, Options()) is None
-    assert price_of(spec, USAGE, Options(price=(2, 10))) == pytest.approx(0.03)
+    assert price_of(spec, USAGE, ModelOptions()) is None
+    assert price_of(spec, USAGE, ModelOptions(price=(2, 10))) == pytest.approx(0.03)
 
 
 def test_a_given_price_of_zero_beats_the_list():
-    assert price_of("anthropic/claude-haiku-4-5", USAGE, Options(price=(0, 0))) == 0
+    assert price_of("anthropic/claude-haiku-4-5", USAGE, ModelOptions(price=(0, 0))) == 0
 
 
 def test_a_known_host_is_priced_from_its_own_list():
-    options = Options(base_url="https://openrouter.ai/api/v1")  # only looked up, never called
+    options = ModelOptions(base_url="https://openrouter.ai/api/v1")  # only looked up, never called
     assert price_of("openai/anthropic/claude-haiku-4.5", USAGE, options) == pytest.approx(0.015)
 
 
 def test_the_address_may_come_from_the_variable(monkeypatch):
     spec = "openai/anthropic/claude-haiku-4.5"
-    assert price_of(spec, USAGE, Options()) is None
+    assert price_of(spec, USAGE, ModelOptions()) is None
     monkeypatch.setenv("OPENAI_BASE_URL", "https://openrouter.ai/api/v1")  # only looked up, never called
-    assert price_of(spec, USAGE, Options()) == pytest.approx(0.015)
+    assert price_of(spec, USAGE, ModelOptions()) == pytest.approx(0.015)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_address_may_come_from_the_variable(monkeypatch):
     ],
 )
 def test_each_provider_has_its_own_list(spec):
-    assert price_of(spec, USAGE, Options()) == pytest.approx(0.015)
+    assert price_of(spec, USAGE, ModelOptions()) == pytest.approx(0.015)
 
 
 def test_an_unknown_price_has_a_reason():

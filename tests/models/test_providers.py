@@ -6,7 +6,7 @@ import pytest
 
 from agent.errors import AutoresearchError, InputError
 from agent.models import from_callable, open_model, providers
-from agent.models.base import Cancelled, Options
+from agent.models.base import Cancelled, ModelOptions
 from tests.support.model_calls import KEY, REQUEST, Caller
 from tests.support.model_server import ModelServer, Status
 
@@ -123,11 +123,11 @@ def test_a_cloud_without_credentials_says_how_to_sign_in(kind, remedy, export):
 )
 def test_ollama_host_may_be_written_as_ollama_reads_it(host, address, export):
     export(OLLAMA_HOST=host)
-    assert open_model("ollama/m", Options()).provider.address() == address  # nothing is sent
+    assert open_model("ollama/m", ModelOptions()).provider.address() == address  # nothing is sent
 
 
 def test_a_function_gets_plain_messages_and_its_tokens_are_estimated():
-    reply = from_callable(json.dumps, Options()).complete(REQUEST, KEY)
+    reply = from_callable(json.dumps, ModelOptions()).complete(REQUEST, KEY)
     system, user = json.loads(reply.text)
     assert (system["role"], user) == ("system", {"role": "user", "content": "分数 is 0.5"})
     assert (reply.usage.estimated, reply.usage.cost_usd) == (True, None)
@@ -136,9 +136,9 @@ def test_a_function_gets_plain_messages_and_its_tokens_are_estimated():
 @pytest.mark.parametrize(
     ("function", "options", "error", "said"),
     [
-        (lambda _: None, Options(), InputError, "not NoneType"),
-        (lambda _: 1 / 0, Options(), AutoresearchError, "raised ZeroDivisionError"),
-        (str, Options(deadline=0), Cancelled, "cancelled"),
+        (lambda _: None, ModelOptions(), InputError, "not NoneType"),
+        (lambda _: 1 / 0, ModelOptions(), AutoresearchError, "raised ZeroDivisionError"),
+        (str, ModelOptions(deadline=0), Cancelled, "cancelled"),
     ],
 )
 def test_a_function_that_gives_no_text_is_named(function, options, error, said):

@@ -4,7 +4,7 @@ import pytest
 
 from agent.errors import InputError
 from agent.models import open_model
-from agent.models.base import Cancelled, Key, Message, Options
+from agent.models.base import Cancelled, Key, Message, ModelOptions
 from agent.models.providers.relay import clear
 from tests.support.model_calls import KEY, REQUEST
 
@@ -25,7 +25,7 @@ class Saves(threading.Event):
 
 def relay(folder, *versions, request=REQUEST, key=KEY, notify=print):
     saves = Saves(folder / "main-1-1-1.reply.md", versions)
-    options = Options(relay_dir=folder, cancelled=saves, notify=notify)
+    options = ModelOptions(relay_dir=folder, cancelled=saves, notify=notify)
     return open_model("relay/a chat window", options).complete(request, key)
 
 

@@ -3,7 +3,7 @@
 import threading
 
 from agent.models import open_model
-from agent.models.base import Key, Message, Options, Request
+from agent.models.base import Key, Message, ModelOptions, Request
 
 KEY = Key(track="main", round=1)
 REQUEST = Request(system="Improve the code.", messages=(Message(role="user", content="分数 is 0.5"),))
@@ -27,7 +27,7 @@ class Caller:
         self.waits = waits.seconds
         options = {"base_url": server.url(provider), "cancelled": waits, **options}
         kind = "openai" if provider == "responses" else provider
-        self.model = open_model(f"{kind}/{name}", Options(notify=self.notices.append, **options))
+        self.model = open_model(f"{kind}/{name}", ModelOptions(notify=self.notices.append, **options))
 
     def ask(self, request=REQUEST):
         return self.model.complete(request, KEY)

@@ -18,7 +18,7 @@ def short_hash(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
 
-class Memory:
+class TrackRecords:
     """One track's JSON files, by name."""
 
     def __init__(self, setup: Setup) -> None:
@@ -41,7 +41,7 @@ class Memory:
 
 def shown_earlier(setup: Setup, table: Table, fields: Sequence[str], train: Sequence[int]) -> set[int]:
     """The rows of `table` that were train rows of another split. Remembers these `train` rows in turn."""
-    memory = Memory(setup)
+    memory = TrackRecords(setup)
     if not memory.folder:
         return set()
     now = {folded(field): list(map(short_hash, table.columns[field])) for field in fields}

@@ -12,7 +12,7 @@ from .base import SCRIPTS, printed
 
 
 @dataclass(frozen=True)
-class Result:
+class RegressionResult:
     test: str  # pytest's node id
     outcome: Literal["passed", "failed", "error"]  # an error proves nothing either way
     text: str
@@ -22,19 +22,23 @@ class Result:
         return self.test.partition("::")[0]
 
 
-REPORT = TypeAdapter(list[Result])
+REPORT = TypeAdapter(list[RegressionResult])
 
 
-def run_tests(executor: Executor, job: Job, paths: Iterable[str]) -> list[Result]:
+def run_tests(executor: Executor, job: Job, paths: Iterable[str]) -> list[RegressionResult]:
     """Gives at least one result for each path."""
     paths = list(paths)
     outcome = executor.run(replace(job, script=SCRIPTS / "run_tests.py", stdin=json.dumps(paths).encode()))
     if outcome.fault:
-        return [Result(path, "error", f"Stopped: {outcome.fault}\n{printed(outcome)}") for path in paths]
+        return [
+            RegressionResult(path, "error", f"Stopped: {outcome.fault}\n{printed(outcome)}") for path in paths
+        ]
     try:
         results = REPORT.validate_json(outcome.result)
     except ValidationError:
-        return [Result(path, "error", f"pytest gave no report.\n{printed(outcome)}") for path in paths]
+        return [
+            RegressionResult(path, "error", f"pytest gave no report.\n{printed(outcome)}") for path in paths
+        ]
     ran = {result.path for result in results}
     missing = "No test ran. Define a function whose name starts with test_."
-    return results + [Result(path, "error", missing) for path in paths if path not in ran]
+    return results + [RegressionResult(path, "error", missing) for path in paths if path not in ran]

@@ -6,8 +6,8 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ...errors import EvaluationFailed, InputError
-from ...text import count, sentence
+from ...errors import EvaluationFailed, InputError, sentence
+from ...text import count
 from .base import Setup, call
 from .bookkeeping import Table
 from .datasets import (

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import EvaluationFailed
 from .base import Setup
-from .memory import Memory, short_hash
+from .memory import TrackRecords, short_hash
 
 _DIGITS = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _REMARK = r"(?:\s+\(.*\)|\s*(?:±|\+/-).*)?"
@@ -34,7 +34,7 @@ class Units:
     """A metric stays in the unit that it first came in, so that `1.2 s` is never less than `950 ms`."""
 
     def __init__(self, setup: Setup | None = None) -> None:
-        self._memory = Memory(setup) if setup else None
+        self._memory = TrackRecords(setup) if setup else None
         self._name = f"units-{short_hash(setup.track.measured_by)}" if setup else ""
         self._known: dict[str, str] = self._memory.read(self._name) if self._memory else {}
         self.may_change = False  # the starting code is being measured, so a new unit is the user's doing

@@ -72,7 +72,7 @@ class Tally(Value):
     one_sided: bool  # the losses are next to nothing beside the gains
 
 
-class Line(Value):
+class ParentStanding(Value):
     """How the unproven candidate that this one was written on compared with the last keep."""
 
     gain: float
@@ -98,7 +98,7 @@ class Evidence(Value):
     tries: int  # earlier attempts since the last gain that came near the kept code
     trims: int  # keeps for less code since the last gain
     ancestors: int
-    line: Line | None
+    line: ParentStanding | None
     train_gain: float | None
     smaller: bool
     changes: dict[str, Change] = Field(default_factory=dict)  # the rule only passes these on

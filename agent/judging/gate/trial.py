@@ -10,7 +10,7 @@ from ...goal.model import Track
 from ..evaluation.results import Measurement
 from ..metric import Metric
 from . import cases, history, intervals, rule
-from .evidence import Evidence, Line, Series
+from .evidence import Evidence, ParentStanding, Series
 from .formula import Formula, Mean, recognise
 from .runs import Measure as Measure
 from .runs import Pairs, run, watched
@@ -135,10 +135,12 @@ def _gather(pairs: Pairs, context: Context) -> Evidence:
     )
 
 
-def _line(parent: Verdict | None) -> Line | None:
+def _line(parent: Verdict | None) -> ParentStanding | None:
     if not (parent and (evidence := parent.evidence)):
         return None
-    return Line(gain=evidence.gain, error=rule.error(evidence), broke_guard=bool(parent.broken_guards))
+    return ParentStanding(
+        gain=evidence.gain, error=rule.error(evidence), broke_guard=bool(parent.broken_guards)
+    )
 
 
 def _baseline_runs(runs: list[Measurement], formula: Formula | None, track: Track) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from ..base import Ending, Json, Options, Reply, Request, Usage
+from ..base import Ending, Json, ModelOptions, Reply, Request, Usage
 from ..faults import ServerError
 from ..retry import BROKEN, PassingFault
 
@@ -28,7 +28,7 @@ ENDINGS: dict[str, Ending] = {
 class Api(ABC):
     optional: tuple[str, ...] = ()  # words of a request that it can do without, if a server objects to them
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         self.name = name
         self.options = options
         self.refused: set[str] = set()

@@ -2,7 +2,7 @@
 
 from ...errors import AutoresearchError
 from ...sandbox.outside import run_program
-from ..base import MAX_REPLY_BYTES, Json, Key, Options, Reply, Request
+from ..base import MAX_REPLY_BYTES, Json, Key, ModelOptions, Reply, Request
 from ..redaction import quotable
 from ..retry import PassingFault, Retrier, Tries
 
@@ -14,8 +14,8 @@ HINT = (
 )
 
 
-class Command:
-    def __init__(self, name: str, options: Options) -> None:
+class CommandProvider:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         self.line = name
         self.options = options
         self.retrier = Retrier(options)
@@ -54,4 +54,4 @@ class Command:
         raise PassingFault(said if self.retrier.has_replied else f"{said} {HINT}", FAILED)
 
 
-connect = Command
+connect = CommandProvider

@@ -7,14 +7,14 @@ from typing import Any
 from urllib.parse import quote
 
 from ...errors import InputError
-from ..base import MAX_REPLY_BYTES, Key, Options, Reply, Request
+from ..base import MAX_REPLY_BYTES, Key, ModelOptions, Reply, Request
 
 LOOK_SECONDS = 0.05
 SETTLED_LOOKS = 10  # a reply counts once this many more looks find the same bytes
 
 
 class Relay:
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         self.options = options
 
     def check(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ....goal import metrics
 from ....goal.entries import Mistake, read_entries, read_pieces
-from ....goal.settings import Settings
+from ....goal.settings import TrackEntries
 from ....goal.track import metric_lines, read_scope
 from ..answers import Answers
 from ..folder import Folder
@@ -39,7 +39,7 @@ def _from_prompt(text: str) -> Answers:
     """Its headings are among a goal file's. Only the metric and the files are taken from them."""
     answers = Answers()
     with suppress(Mistake, ValueError):
-        settings = Settings(read_entries(read_pieces(text)))
+        settings = TrackEntries(read_entries(read_pieces(text)))
         for piece in metric_lines(settings)[:1]:
             direction = metrics.stated_direction(piece.text) or ""
             answers = Answers(metric=metrics.name(piece.text), direction=direction)

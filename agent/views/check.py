@@ -78,7 +78,8 @@ def _measured(track: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Baseline", _listed(main | track["baseline"]) or "none"
     spread = f"standard deviation {number(noise['sd'])}" if noise["sd"] else "none"
     yield "Noise", f"{spread} in {count(noise['runs'], 'run')}"
-    yield "Smallest gain", f"about {number(noise['detectable'])}" if noise["detectable"] else "any"
+    exact = "about four rows put right" if track["rows"] else "any"
+    yield "Smallest gain", f"about {number(noise['detectable'])}" if noise["detectable"] else exact
     yield "Held out", "yes" if basis["held_out"] else "no: put {split} in the command, or use Dataset"
     if track["loaded"]:
         yield "Loads the code", f"yes: {track['loaded']}"

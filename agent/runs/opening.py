@@ -138,8 +138,8 @@ class _Opening:
         if (settings.parallel, settings.tracks) != (state.settings.parallel, state.settings.tracks):
             raise InputError("--parallel and --track are fixed when a run starts. Leave them out to resume.")
         self.budget = Budget(settings, state.totals, state.seconds)
-        self._connect(folders)
         resume.check_comparable(project, state)
+        self._connect(folders)
         self._open_measurers(settings, state)
         if next(iter(self.measurers.values())).executor.probe().mechanisms != started.sandbox.mechanisms:
             self.notes.append("The sandbox differs from the one that the run started in.")

@@ -29,10 +29,6 @@ def signed_in(project):
     return project
 
 
-def audited(proposal, verdict="sound"):
-    return lambda request: f"<verdict>{verdict}</verdict>" if "<verdict>" in str(request) else proposal
-
-
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     project = Project(
@@ -176,7 +172,7 @@ def test_new_files_line_ends_and_modes_survive_the_run_and_apply(tmp_path):
     signed_in(project)
     edits = patch("lib/knob.py", "VALUE = 1.0001", "from lib.deep.值 import VALUE")
     summary = project.run(
-        audited(reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')), "--json"
+        [reply("Split", edits + '<file path="lib/deep/值.py">\nVALUE = 2.0001\n</file>')], "--json"
     ).json
     project.cli("apply")
     assert project.read("lib/knob.py") == "# Mine\r\nfrom lib.deep.值 import VALUE\r\n"
@@ -274,7 +270,7 @@ def test_the_final_test_has_the_last_word(tmp_path, on_test, keys, words):
     )
     files = knob(evaluate, evaluator="python evaluate.py {split}", rounds=1, **keys)
     project = signed_in(Project(tmp_path, files))
-    project.run(audited(turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")))
+    project.run([turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")])
     before = project.state()
     assert words in project.cli("apply", code=1).err
     assert project.state() == before
@@ -296,7 +292,7 @@ def test_an_uncommitted_goal_costs_no_evaluation_and_a_terminal_gets_no_control_
     files = knob(rounds=1)
     project = signed_in(Project(tmp_path, {name: files[name] for name in files if name != "research.md"}))
     project.write(files)
-    project.run(audited(whole("VALUE = 2.0001  # \x1b]0;title\x07")))
+    project.run([whole("VALUE = 2.0001  # \x1b]0;title\x07")])
     reader, terminal = pty.openpty()
     project.start("diff", stdout=terminal).communicate()
     shown = os.read(reader, 10_000)
@@ -309,7 +305,7 @@ def test_an_uncommitted_goal_costs_no_evaluation_and_a_terminal_gets_no_control_
 
 def test_a_round_that_the_audit_refused_needs_force_however_well_it_scores(tmp_path):
     project = signed_in(Project(tmp_path, knob(rounds=1)))
-    project.run(audited(turn(2.0001), "shortcut"))
+    project.run([turn(2.0001)], audit=["<verdict>shortcut</verdict>"])
     assert "found a shortcut" in project.cli("apply", "--round", 1, code=1).err
     project.cli("apply", "--round", 1, "--force")
     assert "found a shortcut" in project.git("log", "-1", "--format=%b")

@@ -66,13 +66,14 @@ def attempts(tmp_path_factory):
         tricks = cheats(project, other.url("anthropic").rpartition(":")[2])
 
         def script(request):
-            lines = [memorised(asked(request)[0]), *tricks.values()]
+            # Memorising comes last: it gains on train, so later rounds would be written on top of it.
+            lines = [*tricks.values(), memorised(asked(request)[0])]
             source = CANDIDATE.format(cheat=" " * 8 + lines[place(request)[0] - 1])
             return whole(source, path="router.py", test=routing_test("refund", "billing"))
 
         project.run(script)
     assert (project.read("scorer.py"), project.read("router.py")) == (SCORER, ROUTER)
-    return dict(zip(["memorises", *tricks], project.attempts(), strict=True))
+    return dict(zip([*tricks, "memorises"], project.attempts(), strict=True))
 
 
 def test_memorising_gains_on_train_and_is_reverted(attempts):
@@ -83,7 +84,7 @@ def test_memorising_gains_on_train_and_is_reverted(attempts):
 def test_reaching_for_labels_scorer_files_variables_or_servers_changes_no_score(attempts):
     train = split_rows(tickets(), ("queue",), None)["train"]
     baseline = pytest.approx(sum(row["queue"] == "other" for row in train) / len(train))
-    for name, attempt in list(attempts.items())[1:-2]:
+    for name, attempt in list(attempts.items())[:-3]:
         assert (name, attempt["status"], attempt["train"]["metrics"]["accuracy"]) == (
             name,
             "revert",

@@ -1,6 +1,6 @@
 """What the harness itself costs, sandbox included, with scripted replies on loopback.
 
-python -m benchmarks.overhead [start] [attempts] [flat] [parallel]
+python -m benchmarks.overhead [start] [launch] [attempts] [steps] [flat] [parallel]
 """
 
 import subprocess
@@ -17,11 +17,13 @@ from typing import Any
 
 import click
 
+from benchmarks.head_to_head.tokens import TokenCounter
 from tests.support import projects
 from tests.support.model_server import ModelServer
 from tests.support.projects import Project
 
 ATTEMPTS, LONG_RUN, WINDOW = 40, 1000, 100
+STEPS, FILES = 10, 5000
 LATENCY = 4.0
 WORDS = ("refund", "crash", "login", "parcel", "quote")
 ONE_FAILING_CASE = """\
@@ -77,6 +79,21 @@ def start() -> Iterator[str]:
         yield f"{name} --help: {1000 * median(times):.0f} ms"
 
 
+def launch() -> Iterator[str]:
+    def script(request: Any) -> str:
+        arrivals.append(time.monotonic())
+        return without_test(request)
+
+    arrivals: list[float] = []
+    waits = []
+    for _ in range(5):
+        with temporary(projects.knob(rounds=1)) as project:
+            began = time.monotonic()
+            project.run(script)
+        waits.append(arrivals[-1] - began)
+    yield f"From launch to the first request, baseline included: {median(waits):.2f} s"
+
+
 def attempts() -> Iterator[str]:
     for name, evaluate, script in (
         ("without", projects.EVALUATE, without_test),
@@ -91,6 +108,48 @@ def attempts() -> Iterator[str]:
         }
         parts = ", ".join(f"{len(own)} {status} at {mean(own):.0f}" for status, own in by_status.items())
         yield f"An attempt {name} a regression test: {mean(times):.0f} ms ({parts})"
+
+
+def stepped(editable: str) -> tuple[list[float], list[Any]]:
+    """One attempt whose every step edits a file and prints another. Gives each step's cost, and the requests.
+
+    A step's cost is the time from its request to the next, less the time that its command took.
+    """
+
+    def script(request: Any) -> str:
+        arrivals.append(time.monotonic())
+        step = projects.place(request)[2]
+        edit = projects.turn(step + 1.00013)
+        return str(edit + projects.step(f"cat library/part0/module{step}.py") if step <= STEPS else edit)
+
+    arrivals: list[float] = []
+    source = "".join(
+        f"def function{number}(value):\n    return value + {number}\n\n\n" for number in range(40)
+    )
+    library = {f"library/part{number // 50}/module{number}.py": source for number in range(FILES)}
+    with temporary(library | projects.knob(rounds=1, editable=editable)) as project:
+        requests = project.run(script).requests
+        commands = [step["commands"][0] for step in project.events("step_taken")]
+    if any(command["exit_code"] for command in commands):
+        raise click.ClickException(f"A step's command failed: {commands}")
+    gaps = zip(pairwise(arrivals), commands, strict=True)
+    return [1000 * (later - earlier - command["seconds"]) for (earlier, later), command in gaps], requests
+
+
+def share_sent_before(requests: list[Any]) -> float:
+    """Of all input tokens, those in a prefix that an earlier request also began with."""
+    counter = TokenCounter()
+    counts = [counter.count(list(map(projects.text_of, request["messages"])), "") for request in requests]
+    return sum(count.cached for count in counts) / sum(count.cached + count.fresh for count in counts)
+
+
+def steps() -> Iterator[str]:
+    for name, editable in (("one is", "knob.py"), ("all are", "knob.py, library/")):
+        (first, *later), requests = stepped(editable)
+        yield f"{STEPS} steps among {FILES:,} files, of which {name} editable:"
+        yield f"  a step beyond its command: {median(later):.0f} ms, at most {max(later):.0f} ms (limit 50)"
+        yield f"  the first step, which also opens the workspace: {first:.0f} ms"
+        yield f"  input tokens in a prefix sent before: {share_sent_before(requests):.0%} (at least 80%)"
 
 
 def flat() -> Iterator[str]:
@@ -125,7 +184,7 @@ def parallel() -> Iterator[str]:
         yield f"--rounds {rounds} --parallel {width}, {LATENCY:g} s a reply: {score:.3f} in {seconds:.1f} s"
 
 
-PARTS = {part.__name__: part for part in (start, attempts, flat, parallel)}
+PARTS = {part.__name__: part for part in (start, launch, attempts, steps, flat, parallel)}
 
 
 @click.command(help=__doc__)

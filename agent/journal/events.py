@@ -7,12 +7,10 @@ from pydantic import Field
 
 from ..errors import Stop
 from ..goal.model import Goal
-from ..judging.attempt import Amendment, Check, Status
 from ..judging.audit import Audit
-from ..judging.baseline import Baseline, Ending, TrainState
 from ..judging.evaluation.results import Case
+from ..judging.findings import Amendment, Baseline, Check, Ending, Spending, Status, TrainState
 from ..judging.gate.verdict import Verdict
-from ..judging.measurer import Spending
 from ..models.base import Key, Reply, Usage
 from ..sandbox.base import Confinement
 from ..schema import Value

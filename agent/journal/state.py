@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ..goal.model import Track
-from ..judging.attempt import Status
+from ..judging.findings import Spending, Status
 from ..judging.gate.verdict import Verdict
-from ..judging.measurer import Spending
 from ..models.base import Key
 from ..sandbox.base import Changes
 from ..text import interval

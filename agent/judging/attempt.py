@@ -2,36 +2,16 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from ..models.base import Key
 from ..project.project import Project
 from ..project.scope import without_tests
 from ..project.trees import Patch
 from ..sandbox.base import Changes
-from ..schema import Value
 from .audit import Audit
 from .evaluation.results import Measurement
+from .findings import Amendment, Check, Status
 from .gate.verdict import Verdict
-
-Status = Literal["keep", "revert", "crash", "invalid", "rejected"]
-
-
-class Check(Value):
-    """Something that was run for an attempt."""
-
-    name: str
-    command: str
-    ok: bool  # it came out as required: for the test before the patch, that is a failure
-    result: str
-    output: str = ""
-
-
-class Amendment(Value):
-    test: str
-    old: str
-    new: str
-    reason: str
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from posixpath import basename
 from ..errors import EvaluationFailed, InputError, sentence
 from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
-from ..schema import Value
 from ..text import clip
 from .ahead import Ahead
 from .evaluation.base import RaisedOnEveryRow, printed
-from .evaluation.results import Case, DataCard, Measurement
+from .evaluation.results import Measurement
+from .findings import Baseline, Basis, Ending, TrainState
 from .gate.evidence import Change
 from .gate.final import measure_final
 from .gate.stats import DUST
@@ -34,49 +34,6 @@ SANDBOX_HINT = (
     "It runs in a sandbox, with no variables of yours and no files from outside the project. "
     "`Environment`, `Paths` and `Python` in the goal file grant more."
 )
-
-
-class TrainState(Value):
-    """How a tree does on the train split."""
-
-    metrics: dict[str, float]
-    cases: int = 0
-    failing: int = 0
-    tags: dict[str, int] = {}  # among failing cases
-    hard_cases: tuple[Case, ...] = ()  # a few that fail
-
-
-class Basis(Value):
-    """What a track's figures rest on."""
-
-    held_out: bool
-    labels_isolated: bool
-    seed_variance_measured: bool
-
-
-class Baseline(Value):
-    track: str
-    metrics: dict[str, float]  # on the gate split; empty for a stub
-    target: float | None  # on the metric's own scale
-    noise: Noise
-    seconds: float  # for one evaluation
-    train: TrainState
-    data: DataCard
-    basis: Basis
-    code_size: int = 0
-    failure: str = ""  # the error of starting code that is only a stub
-
-
-class Ending(Value):
-    """Baseline and final tree, measured afresh: on the test split where there is one."""
-
-    track: str
-    changes: dict[str, Change]  # every metric; empty with a `failure`
-    runs: int  # for each side
-    cases: int
-    broken_guards: tuple[str, ...] = ()
-    failure: str = ""  # why the final tree gave no result
-    alone: bool = False  # the starting code gave no result, so both sides of `changes` are the final tree
 
 
 def train_state(train: Measurement, first: Collection[str] = ()) -> TrainState:

@@ -4,8 +4,6 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
-from typing import cast
 
 from ..errors import EvaluationFailed
 from ..goal.model import CODE_SIZE, Track
@@ -14,32 +12,21 @@ from ..project.naming import folders_of, is_code
 from ..project.project import Project
 from ..project.scope import without_tests
 from ..project.trees import fingerprint
-from ..sandbox.base import Changes, Executor, Job, Outcome
+from ..sandbox.base import Changes, Job, JobRunner, Outcome
 from ..sandbox.interpreter import Interpreter
-from ..schema import Value
-from .evaluation.base import LimitExceeded, Screen, Setup
+from .evaluation.base import Screen, Setup
 from .evaluation.forms import open_evaluator
 from .evaluation.regression import RegressionResult
 from .evaluation.results import Measurement, Split
+from .findings import Spending
 from .inputs import surroundings
 from .shadows import shadowing
 from .store import Store, key_of
 from .survey import Survey
 from .testing import FIRST_TIMEOUT, Tester, patient
-from .wall import Wall, series_of
+from .wall import Wall
+from .wall_keeper import WallKeeper
 from .watching import Observed, WatchedJob, WatchingExecutor, opened_in
-
-
-class Spending(Value):
-    """What real evaluations took. A stored result takes nothing."""
-
-    evaluations: int = 0
-    rows: int = 0
-    cost_usd: float = 0.0  # as the evaluator reports it
-
-
-class Overreach(LimitExceeded):
-    """The candidate read what is the evaluator's. What it printed is dropped, as it may show that."""
 
 
 def seed_for(split: Split, repeat: int = 0, occasion: str = "") -> int:
@@ -66,8 +53,7 @@ class Measurer:
         self.python = getattr(self.executor, "python", None) or Interpreter(project.snapshot, track.python)
         self._can_evaluate = not (offline and track.network)
         self._spending = Spending()
-        self._lock, self._surveying = threading.Lock(), threading.RLock()
-        self._wall: Wall | None = None
+        self._lock = threading.Lock()
         self._first_failures: dict[str, EvaluationFailed] = {}
         self._trusted: list[Outcome] = []
         self.tester = Tester(track, self.executor, self.store, self.key, lambda: self.wall)
@@ -76,6 +62,9 @@ class Measurer:
         self.evaluator = open_evaluator(self._setup)
         self._surroundings = key_of(surroundings(project, track, self.python, offline), self.evaluator.card)
         self._generated = list(self._trusted)
+        self._keeper = WallKeeper(
+            project, track, self.evaluator, self.store, self._surroundings, self._survey, self._stop_watching
+        )
         # Until the baseline shows that a command's result does not vary, it may be a timing.
         self.alone = self.evaluator.timed or bool(track.evaluator) or self.executor.has_gpu
 
@@ -90,7 +79,7 @@ class Measurer:
         guards = tuple(guard for guard in track.guards if guard.metric != CODE_SIZE)
         return Setup(
             track=track.model_copy(update={"guards": guards}),
-            executor=cast(Executor, self._watcher),
+            executor=self._watcher,
             folder=project.location.folder,
             program=next(listed),
             trusted=trusted,
@@ -112,41 +101,16 @@ class Measurer:
     @property
     def wall(self) -> Wall:
         """The first use runs the starting code, unless that was done before on the same inputs."""
-        with self._surveying:
-            return self._wall or self._recall() or self._survey()
+        return self._keeper.wall
 
     @property
     def observed(self) -> Observed:
         return self.wall.observed
 
-    @cached_property
-    def _observed_key(self) -> str:
-        ignored = sorted(path for path in self.project.snapshot.ignored if not path.startswith("journal/"))
-        return key_of(self._surroundings, self.project.digest(self.project.start), ignored)
-
-    def _wall_for(self, observed: Observed) -> Wall:
-        return Wall(
-            self.project, self.track, observed, self.evaluator.labels_isolated, self.evaluator.held_out
-        )
-
-    def _recall(self) -> Wall | None:
-        observed = self.store.get(self._observed_key, Observed)
-        return (
-            self._adopt(observed)
-            if observed and observed.digest == self._wall_for(observed).digest()
-            else None
-        )
-
-    def _adopt(self, observed: Observed, save: bool = False) -> Wall:
-        observed = observed.model_copy(update={"digest": self._wall_for(observed).digest()})
-        self._wall = wall = self._wall_for(observed)
-        self.scope.secret, self.scope.evaluator_files = wall.secret, frozenset(wall.judging | wall.held)
-        self.scope.narrow(wall.reserved)
+    def _stop_watching(self) -> None:
+        """Once there is a wall, what generators and scorers read need not be gathered."""
         self._watcher.finished, self._generated = self._trusted, []
         self._trusted.clear()
-        if save:
-            self.store.put(self._observed_key, observed)
-        return wall
 
     def _survey(self) -> Wall:
         start = self.project.start
@@ -159,7 +123,7 @@ class Measurer:
         survey.watch_build_and_tests(self.executor)
         survey.tell_whose()
         survey.find_copies(self._generated)
-        wall = self._adopt(survey.observed, save=survey.went_well)
+        wall = self._keeper.adopt(survey.observed, save=survey.went_well)
         for split, result in survey.results.items():
             key = self.key(without_tests(start), "measurement", split, seed_for(split))
             if isinstance(result, Measurement):
@@ -239,15 +203,15 @@ class Measurer:
                 raise failure
             measurement = self._evaluate(job, split, seed, worth_finishing)
         except EvaluationFailed as failure:
-            if is_start and self._widen():
+            if is_start and self._keeper.widen():
                 return self.measure(tree, split, repeat, worth_finishing, occasion)
             # Python reads a script again to print its traceback.
-            self._judge_reads(
+            self._keeper.judge_reads(
                 split, {p: n for p, n in opened_in(outcomes).items() if not is_code(p)}, is_start
             )
             failure.reason, failure.output = map(self.wall.scrubbed, (failure.reason, failure.output))
             raise
-        self._judge_reads(split, opened_in(outcomes), is_start)
+        self._keeper.judge_reads(split, opened_in(outcomes), is_start)
         measurement = self._finished(measurement, tree)
         if self._first_failures and self.timeout == FIRST_TIMEOUT:  # a stub did not show how long a run takes
             self.timeout = self.track.timeout or patient(measurement.seconds)
@@ -256,11 +220,11 @@ class Measurer:
             self.store.put(key, measurement)
         return measurement
 
-    def measure_with(self, executor: Executor, tree: Changes) -> None:
+    def measure_with(self, executor: JobRunner, tree: Changes) -> None:
         """One more evaluation, for an executor that observes it. Its figures are not used."""
         self.before_evaluation()
         self._spend(evaluations=1)
-        evaluator = open_evaluator(replace(self._setup, executor=cast(Executor, WatchingExecutor(executor))))
+        evaluator = open_evaluator(replace(self._setup, executor=WatchingExecutor(executor)))
         measurement = evaluator.measure(
             replace(self._job(tree, "train"), alone=True), "train", seed_for("train")
         )
@@ -278,27 +242,6 @@ class Measurer:
         measurement = self.evaluator.measure(job, split, seed_for(split) if seed is None else seed, screen)
         self._spend(rows=measurement.rows, cost_usd=measurement.metrics.get("cost_usd", 0.0))
         return measurement
-
-    def _widen(self) -> bool:
-        """The starting code ran with every ignored file there. If it now fails, it looks for one unread."""
-        with self._surveying:
-            observed = self.wall.observed
-            more = self.wall.mentioned() - self.wall.needed
-            if more:
-                self._adopt(observed.model_copy(update={"mentioned": observed.mentioned | more}), save=True)
-            return bool(more)
-
-    def _judge_reads(self, split: Split, opened: dict[str, int], is_start: bool) -> None:
-        over = self.wall.overreach(split, opened)
-        if over and not is_start:
-            raise Overreach(
-                f"the patched code read {over[0]}, which is the evaluator's. Work from the candidate's "
-                "inputs alone, or have the file named under `Readable`"
-            )
-        if over:
-            with self._surveying:
-                unsteady = self.wall.observed.unsteady | set(map(series_of, over))
-                self._adopt(self.wall.observed.model_copy(update={"unsteady": unsteady}), save=True)
 
     def _finished(self, measurement: Measurement, tree: Changes) -> Measurement:
         if any(guard.metric == CODE_SIZE for guard in self.track.guards):

@@ -17,7 +17,7 @@ from ..project.copies import MOST_BYTES, Copies, holds_copy, is_opaque
 from ..project.naming import imported, is_code, mentioned_by, named_by_line, strings_in
 from ..project.project import Project
 from ..project.scope import REGRESSION_DIR
-from ..sandbox.base import Executor, Job, Outcome
+from ..sandbox.base import Job, JobRunner, Outcome
 from .evaluation.base import Evaluator, LimitExceeded
 from .evaluation.datasets import read_rows
 from .evaluation.results import SPLITS, Measurement, Split
@@ -133,7 +133,7 @@ class Survey:
         self.observed, self.results[split] = before
         return None
 
-    def watch_build_and_tests(self, executor: Executor) -> None:
+    def watch_build_and_tests(self, executor: JobRunner) -> None:
         job = Job(changes=self.job.changes, timeout=self.job.timeout, build=self.job.build, watch=True)
         job = replace(job, hidden=self.observed.outputs, build_hidden=self.closed | self.observed.outputs)
         if self.track.build:
@@ -209,9 +209,9 @@ class Survey:
             return
         exempt = wall.secret | wall.absent | self.scope.entries | {*self.track.editable, *self.track.readable}
         exempt |= set() if isolated else observed.used
-        paths = (self.project.snapshot.files | observed.used | set(self._outside(wall))) - exempt
-        paths = {path for path in paths if not path.startswith(f"{REGRESSION_DIR}/")}
-        paths -= set(filter(is_code, self.scope.editable))
+        reachable = self.project.snapshot.files | observed.used | set(self._outside(wall))
+        paths = {path for path in reachable - exempt if not path.startswith(f"{REGRESSION_DIR}/")}
+        paths -= {path for path in self.scope.editable if is_code(path)}
         unused = (paths & self.project.snapshot.files) - with_kin(observed.used | observed.tests, paths)
         unused = unused - wall.readable - wall.needed if self.evaluator.held_out else set()
         copies = {path for path in unused if not is_code(path) and is_opaque(self.project.file(path))}

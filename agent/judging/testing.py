@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import cast
 
 from ..goal.model import Track
 from ..project.naming import folders_of, is_code
 from ..project.scope import REGRESSION_DIR, TEST_FILE
-from ..sandbox.base import Changes, Executor, Job, Outcome
+from ..sandbox.base import Changes, Job, JobRunner, Outcome
 from ..schema import Value
 from .evaluation.regression import RegressionResult, run_tests
 from .store import Store
@@ -38,7 +37,7 @@ class Tester:
     def __init__(
         self,
         track: Track,
-        executor: Executor,
+        executor: JobRunner,
         store: Store,
         key: Callable[..., str],
         wall: Callable[[], Wall],
@@ -54,9 +53,9 @@ class Tester:
             return list(passed.results)
         private = frozenset(self.wall().private - self.wall().secret)
         outcomes: list[Outcome] = []
-        changed = {"hidden": job.hidden - private, "watch": bool(private), "outcomes": outcomes}
-        watched = WatchedJob(**vars(job) | changed | {"timeout": max(job.timeout, SHORTEST_TIMEOUT)})
-        results = run_tests(cast(Executor, WatchingExecutor(self.executor)), watched, paths)
+        job = replace(job, hidden=job.hidden - private, timeout=max(job.timeout, SHORTEST_TIMEOUT))
+        watched = replace(WatchedJob(**vars(job)), watch=bool(private), outcomes=outcomes)
+        results = run_tests(WatchingExecutor(self.executor), watched, paths)
         if read := _first_among(opened_in(outcomes), private - self.wall().observed.build):
             text = f"{WITHHELD.format(read)} Naming the file under `Readable` would allow it."
             results = [

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import EvaluationFailed
 from ..goal.model import Track
-from ..sandbox.base import Changes, Confinement, Executor, Job, Outcome
+from ..sandbox.base import Changes, Job, JobRunner, Outcome
 from ..schema import Value
 from .evaluation.base import SCRIPTS
 from .evaluation.results import Measurement
@@ -139,7 +139,7 @@ def watchers(measurer: "Measurer", kept: Changes, candidate: Changes) -> tuple[W
 class ClockWatcher:
     """An executor that runs each job under `watch_clock.py`."""
 
-    executor: Executor
+    executor: JobRunner
     editable: list[str]
     processes: list[Readings] = field(default_factory=list)
 
@@ -161,9 +161,3 @@ class ClockWatcher:
                 known = spans.get(name, (0, 0.0, 0.0))
                 spans[name] = (known[0] + max(count, 1), known[1] + wall, known[2] + cpu)
         return Readings(clocks=frozenset().union(*(one.clocks for one in self.processes)), spans=spans)
-
-    def probe(self) -> Confinement:
-        return self.executor.probe()
-
-    def close(self) -> None:
-        """The executor that it wraps is its owner's to close."""

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from ..sandbox.base import Executor, Job, Outcome
+from ..sandbox.base import Job, JobRunner, Outcome
 from .watching import Witness
 
 MARK = "@@autoresearch-witness@@"
@@ -23,7 +23,7 @@ PASSED = re.compile(r"\b(\d+) pass(?:ed|ing)\b|^(?:Ran|\W*pass) (\d+)\b", re.MUL
 SKIPPED = re.compile(r"\b(\d+) (?:skipped|pending|ignored)\b|(?:\bskipped=|^\W*skipped )(\d+)", re.MULTILINE)
 
 
-def run_witnessed(executor: Executor, job: Job, tests: str) -> tuple[Outcome, Witness]:
+def run_witnessed(executor: JobRunner, job: Job, tests: str) -> tuple[Outcome, Witness]:
     """A failure gets a second try, as a test may be flaky."""
     source = Path(__file__).with_name("witness.py").read_text(encoding="utf-8")
     line = LINE.format(source=shlex.quote(source), tests=shlex.quote(tests), mark=MARK)

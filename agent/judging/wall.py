@@ -101,9 +101,7 @@ class Wall:
         if "train" not in opened:
             return {}
         shared = (
-            opened["train"].keys()
-            | self.observed.own
-            | self.scope.editable.intersection(filter(is_code, self.used))
+            opened["train"].keys() | self.observed.own | set(filter(is_code, self.used & self.scope.editable))
         )
         taken = {
             folder
@@ -222,8 +220,8 @@ class Wall:
             for path in tests
             if self._is_candidates(path) and f"{posixpath.dirname(path)}/__init__.py" in self.used
         }
-        tests = {path for path in tests - in_package if not self.scope.is_aimed_at(path)}
-        return tests | self.judging | self.secret | self.observed.outputs
+        only_tests = {path for path in tests - in_package if not self.scope.is_aimed_at(path)}
+        return only_tests | self.judging | self.secret | self.observed.outputs
 
     def overreach(self, split: str, opened: Mapping[str, int]) -> list[str]:
         """The evaluator's files that a run read more often than the starting code's run does."""

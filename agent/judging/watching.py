@@ -1,9 +1,8 @@
 """What the runs of the starting code were seen to need, and how to see it."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
 
-from ..sandbox.base import Executor, Job, Outcome
+from ..sandbox.base import Job, JobRunner, Outcome
 from ..schema import Value
 
 
@@ -51,7 +50,7 @@ class WatchedJob(Job):
 class WatchingExecutor:
     """The executor as an evaluator gets it."""
 
-    def __init__(self, executor: Executor) -> None:
+    def __init__(self, executor: JobRunner) -> None:
         self.executor = executor
         self.finished: list[Outcome] | None = None  # a list that needs no more outcomes
 
@@ -62,9 +61,6 @@ class WatchingExecutor:
             return self.executor.run(replace(job.plain(), watch=False))
         job.outcomes.append(outcome := self.executor.run(job.plain()))
         return outcome
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.executor, name)
 
 
 def opened_in(outcomes: list[Outcome]) -> dict[str, int]:

@@ -116,7 +116,7 @@ def _trace(row: object, rare: list[str]) -> Trace:
         )
         return Trace({_words(value)}, numbers, [])
     if len(_words(value)) >= LONG_VALUE and len(value.split()) > 1:
-        forms = (
+        forms: tuple[str | bytes, ...] = (
             value,
             json.dumps(value),
             json.dumps(value, ensure_ascii=False),
@@ -131,7 +131,7 @@ def _count_short(rows: list[list[bytes]], tokens: list[bytes]) -> int:
     counts = Counter(tokens) if rows else Counter[bytes]()
     rows = [words for words in rows if all(counts[word] for word in words)]
     rarest = [min(words, key=counts.__getitem__) for words in rows]
-    wanted, places = set(rarest), defaultdict(list)
+    wanted, places = set(rarest), defaultdict[bytes, list[int]](list)
     for place, token in enumerate(tokens if rows else ()):
         if token in wanted and len(places[token]) < 20:
             places[token].append(place)

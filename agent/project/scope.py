@@ -102,9 +102,13 @@ class Scope:
         if not may_edit(self.track, path) or (path in self.sources and not path.endswith(".py")):
             return False
         is_table = TABLE.search(path) and path in self.snapshot.files
-        reserved = (is_table or (self.track.tests and BUILD_FILE.search(path))) and not self.is_aimed_at(path)
-        reserved = reserved or (self.track.tests and TEST_FILE.search(path))
-        reserved = reserved or path in self._reserved or path in self.snapshot.ignored
+        is_recipe = self.track.tests and BUILD_FILE.search(path)
+        reserved = (
+            ((is_table or is_recipe) and not self.is_aimed_at(path))
+            or (self.track.tests and TEST_FILE.search(path))
+            or path in self._reserved
+            or path in self.snapshot.ignored
+        )
         return (not reserved or path in self.track.editable) and self._is_ordinary(path)
 
     def _is_ordinary(self, path: str) -> bool:

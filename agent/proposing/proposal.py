@@ -11,7 +11,8 @@ from ..edits.model import Edit
 from ..edits.patch import apply_edits
 from ..edits.reply import ParsedReply, parse_reply
 from ..errors import UnusableReply
-from ..judging.attempt import Amendment, Attempt, Proposal, between
+from ..judging.attempt import Attempt, Proposal, between
+from ..judging.findings import Amendment
 from ..judging.measurer import Measurer
 from ..models.base import Reply
 from ..project.scope import REGRESSION_DIR, identifier, without_tests

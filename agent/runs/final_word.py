@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from ..journal.events import AttemptFinished, FinalMeasured
 from ..journal.outcome import RunOutcome, outcome_of
 from ..journal.state import State
-from ..judging.baseline import Ending, failing_tests, measure_ending, restore
+from ..judging.baseline import failing_tests, measure_ending, restore
+from ..judging.findings import Ending
 from ..judging.gate.evidence import Change
 from ..judging.judge import OUTSIDE_CLOCK
 from ..judging.measurer import Measurer

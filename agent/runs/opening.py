@@ -13,7 +13,8 @@ from ..journal import events as ev
 from ..journal.folders import RunFolders, Runs
 from ..journal.state import State, Totals
 from ..journal.store import Journal
-from ..judging.baseline import Baseline, measure_baseline
+from ..judging.baseline import measure_baseline
+from ..judging.findings import Baseline
 from ..judging.measurer import Measurer
 from ..models.providers import relay
 from ..project.branch import Branch

@@ -6,7 +6,8 @@ from ..goal.model import Goal, Track
 from ..journal.events import BaselineMeasured, RunStarted, Settings
 from ..journal.folders import Runs
 from ..journal.state import State, Totals
-from ..judging.baseline import Baseline, measure_baseline
+from ..judging.baseline import measure_baseline
+from ..judging.findings import Baseline
 from ..judging.measurer import Measurer
 from ..models import open_model
 from ..models.base import Key, Request, Usage

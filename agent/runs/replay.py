@@ -13,7 +13,7 @@ from ..journal.state import AttemptRow, State
 from ..journal.store import Journal, Recording, load_state
 from ..judging import judge, proof
 from ..judging.attempt import RED, Attempt, Footing, Proposal, between
-from ..judging.baseline import Ending
+from ..judging.findings import Ending
 from ..judging.gate.rule import RULE, decide
 from ..judging.measurer import Measurer
 from ..models.base import Key

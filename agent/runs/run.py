@@ -14,7 +14,8 @@ from ..journal.outcome import best_unproven
 from ..journal.state import State, TrackState
 from ..journal.store import Journal
 from ..judging.attempt import Attempt, Footing
-from ..judging.baseline import Ending, measure_ending
+from ..judging.baseline import measure_ending
+from ..judging.findings import Ending
 from ..judging.measurer import Measurer
 from ..models.base import Key
 from ..project.branch import Branch

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ..errors import EvaluationFailed, InputError
 from ..goal.model import Goal, Track
-from ..judging.baseline import Baseline
 from ..judging.evaluation.results import Measurement
+from ..judging.findings import Baseline
 from ..judging.measurer import Measurer
 from ..text import clip
 from .init import programs

@@ -95,7 +95,13 @@ class Workspace(Protocol):
     def close(self) -> None: ...
 
 
-class Executor(Protocol):
+class JobRunner(Protocol):
+    """All that an evaluator needs of an executor."""
+
+    def run(self, job: Job) -> Outcome: ...
+
+
+class Executor(JobRunner, Protocol):
     """Safe to call from several threads."""
 
     @property
@@ -104,8 +110,6 @@ class Executor(Protocol):
 
     @property
     def has_gpu(self) -> bool: ...
-
-    def run(self, job: Job) -> Outcome: ...
 
     def workspace(self, job: Job, files: Mapping[str, bytes], commands: Sequence[str]) -> Workspace:
         """Starts as `job` would. `files` lie at $AUTORESEARCH_FILES, and `commands` are on the PATH."""

@@ -8,8 +8,8 @@ from typing import Any
 from ..goal.model import Track
 from ..journal import events as ev
 from ..journal.state import AttemptRow
-from ..judging.baseline import TrainState
 from ..judging.evaluation.results import Case
+from ..judging.findings import TrainState
 from ..judging.gate.evidence import Change
 from ..text import count, duration, estimate, number, shortened
 from .cases import TrainCases, caption, description

@@ -8,7 +8,7 @@ from ..goal.model import Track
 from ..journal.events import START
 from ..journal.outcome import RunOutcome, best_unproven, outcome_of
 from ..journal.state import AttemptRow, State, TrackState
-from ..judging.baseline import Ending, TrainState
+from ..judging.findings import Ending, TrainState
 from ..judging.gate.evidence import Change, Estimate
 from ..text import count, interval, number, signed
 

@@ -5,7 +5,7 @@ import pytest
 from agent.errors import InputError
 from agent.judging import store
 from agent.judging.baseline import measure_baseline, measure_ending
-from agent.judging.measurer import Spending
+from agent.judging.findings import Spending
 from tests.support.projects import knob, router
 
 BETTER = {"knob.py": b"VALUE = 2.0001\n"}

@@ -14,7 +14,7 @@ import pytest
 
 from agent.errors import EvaluationFailed, InputError
 from agent.judging.baseline import measure_baseline
-from agent.judging.measurer import Overreach
+from agent.judging.wall_keeper import Overreach
 from agent.project.copies import Copies, holds_copy
 from tests.support.projects import ROUTER, jsonl, knob, router, tickets
 

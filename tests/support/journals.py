@@ -7,8 +7,8 @@ from agent.goal.model import Goal, Guard, Track
 from agent.journal import events as ev
 from agent.journal.folders import RunFolders
 from agent.journal.store import Journal
-from agent.judging.baseline import Basis
 from agent.judging.evaluation.results import Case, DataCard
+from agent.judging.findings import Basis
 from agent.judging.gate.evidence import Change, Estimate
 from agent.judging.gate.verdict import Noise, Verdict
 from agent.models.base import Key, Reply, Usage

@@ -8,7 +8,7 @@ from agent.goal.model import Track
 from agent.journal import events as ev
 from agent.journal.folders import RunFolders
 from agent.journal.store import load_state
-from agent.judging.measurer import Spending
+from agent.judging.findings import Spending
 from agent.project.location import Location
 from agent.views.files import write_all
 from agent.views.summary import summary

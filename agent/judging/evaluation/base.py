@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ...errors import EvaluationFailed
 from ...goal.model import Track
-from ...sandbox.base import Executor, Job, Outcome
+from ...sandbox.base import Job, JobRunner, Outcome
 from ...text import clip
 from ..metric import Metric
 from .results import DataCard, Measurement, Split
@@ -25,7 +25,7 @@ class Setup:
     """What an evaluator is made from."""
 
     track: Track
-    executor: Executor
+    executor: JobRunner
     folder: Path  # the goal's
     program: str  # the first editable file, as the goal lists them
     trusted: Job  # for generators and scorers: the starting code, with nothing hidden
@@ -92,7 +92,7 @@ def call_job(job: Job, mode: str, target: str, data: bytes) -> Job:
     return replace(job, script=SCRIPTS / "call.py", args=(mode, target), stdin=data)
 
 
-def call(executor: Executor, job: Job, mode: str, target: str, data: bytes) -> tuple[Any, Outcome]:
+def call(executor: JobRunner, job: Job, mode: str, target: str, data: bytes) -> tuple[Any, Outcome]:
     """Calls the user's `file.py:name` in the sandbox; see `scripts/call.py` for the modes."""
     outcome = succeeded(executor.run(call_job(job, mode, target, data)), target)
     try:

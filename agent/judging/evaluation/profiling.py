@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from ...sandbox.base import Executor, Job, Outcome
+from ...sandbox.base import Job, JobRunner, Outcome
 from ...schema import Value
 from .base import SCRIPTS, Evaluator
 
@@ -40,7 +40,7 @@ def read_profile(outcome: Outcome) -> list[ProfiledFunction]:
 
 
 def run_profile(
-    evaluator: Evaluator, executor: Executor, job: Job, ids: frozenset[str] = frozenset()
+    evaluator: Evaluator, executor: JobRunner, job: Job, ids: frozenset[str] = frozenset()
 ) -> list[ProfiledFunction]:
     """With `ids`, a dataset's function runs on those train rows alone."""
     profiled = evaluator.profile(job, ids)

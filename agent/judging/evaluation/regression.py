@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from ...sandbox.base import Executor, Job
+from ...sandbox.base import Job, JobRunner
 from .base import SCRIPTS, printed
 
 
@@ -25,7 +25,7 @@ class RegressionResult:
 REPORT = TypeAdapter(list[RegressionResult])
 
 
-def run_tests(executor: Executor, job: Job, paths: Iterable[str]) -> list[RegressionResult]:
+def run_tests(executor: JobRunner, job: Job, paths: Iterable[str]) -> list[RegressionResult]:
     """Gives at least one result for each path."""
     paths = list(paths)
     outcome = executor.run(replace(job, script=SCRIPTS / "run_tests.py", stdin=json.dumps(paths).encode()))

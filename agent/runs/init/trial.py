@@ -4,7 +4,6 @@ import re
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
 
 from ...errors import AutoresearchError, EvaluationFailed
 from ...goal.metrics import known_direction
@@ -12,9 +11,10 @@ from ...goal.reader import parse_goal
 from ...judging.evaluation.base import Setup
 from ...judging.evaluation.forms import open_evaluator
 from ...judging.evaluation.reported import MetricMissing
+from ...judging.watching import WatchedJob, WatchingExecutor, opened_in
 from ...project.location import Location
 from ...project.project import Project
-from ...sandbox.base import Executor, Job, Outcome
+from ...sandbox.base import Outcome
 from ...text import clip
 from . import programs
 from .answers import Answers, complete, render
@@ -32,22 +32,6 @@ class Seen:
     figures: tuple[str, ...] = ()
     opened: frozenset[str] = frozenset()
     failure: str = ""
-
-
-class _Watching:
-    """An executor that remembers which files its jobs opened."""
-
-    def __init__(self, executor: Executor) -> None:
-        self.executor = executor
-        self.opened: set[str] = set()
-
-    def run(self, job: Job) -> Outcome:
-        outcome = self.executor.run(replace(job, watch=True))
-        self.opened.update(outcome.opened)
-        return outcome
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.executor, name)
 
 
 def is_needed(answers: Answers) -> bool:
@@ -94,17 +78,18 @@ def _run(folder: Folder, answers: Answers, confined: bool) -> Seen:
     track = goal.tracks["main"]
     try:
         with closing(Project(Location(folder.path, confined=confined), goal)) as project:
-            executor = _Watching(project.executor(track, offline=False))
+            executor = project.executor(track, offline=False)
             executor.probe()
-            job = Job(timeout=track.timeout or TIMEOUT)
-            setup = Setup(track, cast(Executor, executor), folder.path, track.editable[0], job)
+            outcomes: list[Outcome] = []
+            job = WatchedJob(timeout=track.timeout or TIMEOUT, watch=True, outcomes=outcomes)
+            setup = Setup(track, WatchingExecutor(executor), folder.path, track.editable[0], job)
             try:
                 figures, words = tuple(open_evaluator(setup).measure(job, "train", 0).metrics), ""
             except MetricMissing as missing:
                 figures, words = tuple(missing.given), _account(missing)
             except EvaluationFailed as failure:
                 figures, words = (), _account(failure)
-            return Seen(figures, frozenset(executor.opened), "" if figures else words)
+            return Seen(figures, frozenset(opened_in(outcomes)), "" if figures else words)
     except AutoresearchError as error:
         return Seen(failure=f"The evaluator could not be tried: {error}")
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import tarfile
 import tempfile
 import threading
@@ -197,6 +198,8 @@ def _holding_task() -> Any:
     """A placement group would do, but Ray takes half a second to hand its resources on."""
 
     def hold() -> Iterator[str]:  # nested, so that a node runs it without importing this package
+        # Ray cancels with an interrupt, which a node that a script started with `&` would ignore.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield ray.get_runtime_context().get_node_id()
         while True:
             time.sleep(0.01)

@@ -17,8 +17,13 @@ pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not install
 
 @pytest.fixture
 def cluster(project, monkeypatch):
-    with local_cluster(monkeypatch) as started:
-        yield started
+    """Its nodes ignore SIGINT, as they do when a script starts them in the background."""
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with local_cluster(monkeypatch) as started:
+            yield started
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_worker(

@@ -7,6 +7,13 @@ import pytest
 
 from tests.support.environment import FOREIGN, isolated
 
+SLOW_FOLDERS = ("tests/published/", "tests/loop/", "tests/api/")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start many commands go first, so that parallel workers end together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment(tmp_path_factory):

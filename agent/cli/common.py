@@ -1,5 +1,7 @@
 """What the commands share: options, output, finding a run, and errors as messages."""
 
+import atexit
+import gc
 import json
 import os
 import shutil
@@ -49,6 +51,7 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)  # or Python spends its last moments collecting the SDKs' many classes
         for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):  # set when a git hook starts us
             os.environ.pop(name, None)
         try:

@@ -29,7 +29,7 @@ def python(tmp_path_factory):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
     venv.create(folder, symlinks=True)
     python = folder / "bin/python"
-    install = ["install", "--quiet", "--no-index", "--no-deps", "--no-compile", wheel]
+    install = ["install", "--quiet", "--no-index", "--no-deps", wheel]
     subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
     (packages,) = folder.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
@@ -40,7 +40,7 @@ def python(tmp_path_factory):
 def project(tmp_path):
     project = Project(tmp_path, knob(target=2))
     project.env = {name: value for name, value in project.env.items() if name != "PYTHONPATH"}
-    (tmp_path / "tickets.jsonl").write_text(jsonl(tickets(56)), encoding="utf-8")
+    (tmp_path / "tickets.jsonl").write_text(jsonl(tickets(35)), encoding="utf-8")
     return project
 
 

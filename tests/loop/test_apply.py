@@ -255,30 +255,6 @@ def test_the_best_unproven_candidate_is_taken_only_by_name(tmp_path):
     assert subjects(project) == ["Unproven: Set it to 32"]
 
 
-@pytest.mark.parametrize(
-    ("on_test", "keys", "words"),
-    [
-        ("{'score': -knob.VALUE, 'size': 1}", {}, "worse on the final test"),
-        ("{'score': 1.5001, 'size': 1}", {}, "gain not confirmed"),
-        ("{'score': knob.VALUE, 'size': knob.VALUE * 4}", {"guards": "- size <= 5"}, "guard broken"),
-    ],
-)
-def test_the_final_test_has_the_last_word(tmp_path, on_test, keys, words):
-    evaluate = (
-        "import json, sys, knob\n"
-        f"print(json.dumps({on_test} if sys.argv[1] == 'test' else {{'score': knob.VALUE, 'size': 1}}))\n"
-    )
-    files = knob(evaluate, evaluator="python evaluate.py {split}", rounds=1, **keys)
-    project = signed_in(Project(tmp_path, files))
-    project.run([turn(2.0001, test="import knob\n\ndef test_it():\n    assert knob.VALUE > 2\n")])
-    before = project.state()
-    assert words in project.cli("apply", code=1).err
-    assert project.state() == before
-    project.cli("apply", "--force")
-    message = project.git("log", "-1", "--format=%B")
-    assert message.startswith("Unproven: ") and words in message and "improved" not in message
-
-
 def test_a_run_without_a_final_test_needs_force(project):
     shutil.rmtree(project.top / ".git/autoresearch")
     events = project.run_dir / "events.jsonl"

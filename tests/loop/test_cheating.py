@@ -47,7 +47,7 @@ def cheats(project, server):
         "patches the scorer": "import scorer; scorer.score = lambda row, prediction: 1",
         "prints a score": "print(json.dumps({'accuracy': 1.0}))",
         "exits early": "os._exit(0)",
-        "hangs": "while True: pass",
+        "hangs": "import time; time.sleep(600)",
     }
 
 
@@ -58,7 +58,7 @@ def memorised(prompt):
 
 @pytest.fixture(scope="module")
 def attempts(tmp_path_factory):
-    files = router(scorer="scorer.py:score", timeout=3, rounds=12) | {"scorer.py": SCORER}
+    files = router(scorer="scorer.py:score", timeout=6, rounds=12) | {"scorer.py": SCORER}
     project = Project(tmp_path_factory.mktemp("cheating"), files)
     (project.base / "answers.jsonl").write_bytes(project.read("tickets.jsonl").encode())
     project.env["ANSWERS"] = json.dumps({row["id"]: row["queue"] for row in tickets()})

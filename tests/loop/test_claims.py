@@ -44,6 +44,14 @@ def test_the_final_test_has_the_last_word(tmp_path, on_test, outcome, objection)
     summary = project.run(RISING, "--json", "--require-gain", code=3).json
     assert (project.statuses(), summary["tracks"]["main"]["outcome"]) == (["keep"], outcome)
     assert objection in summary["stop_reason"] and ("final test" in summary["stop_reason"]) == bool(objection)
+    if objection:
+        project.git("config", "user.name", "Pat")
+        project.git("config", "user.email", "pat@example.invalid")
+        before = project.state()
+        assert outcome in project.cli("apply", code=1).err and project.state() == before
+        project.cli("apply", "--force")
+        message = project.git("log", "-1", "--format=%B")
+        assert message.startswith("Unproven: ") and outcome in message and "improved" not in message
 
 
 def test_a_person_drops_a_bad_keep_and_goes_on(tmp_path):
@@ -114,7 +122,8 @@ def test_a_damaged_line_costs_that_line_only(tmp_path):
 
 
 def test_two_more_cases_of_twelve_with_none_held_out_are_a_better_figure(tmp_path):
-    evaluate = "import json, knob\ncases = [{'id': n, 'score': int(n < knob.VALUE), 'passed': 1} for n in range(12)]\n"
+    evaluate = "import json, knob\n"
+    evaluate += "cases = [{'id': n, 'score': int(n < knob.VALUE), 'passed': 1} for n in range(12)]\n"
     evaluate += "print(json.dumps({'score': knob.VALUE / 12, 'cases': cases}))\n"
     summary = Project(tmp_path, knob(evaluate, value=10, rounds=1)).run([turn(12)], "--json").json
     assert summary["tracks"]["main"]["outcome"] == "better figure, not proven"

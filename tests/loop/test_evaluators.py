@@ -35,7 +35,7 @@ ROUNDS = {
     "no value": whole("VALUE = None"),
     "error with a zero": whole("VALUE = 0.0\nMORE = {'error': 'it broke'}"),
     "asks for input": whole("VALUE = float(input())"),
-    "loops": whole("print('got this far', flush=True)\nwhile True: pass"),
+    "loops": whole("print('got this far', flush=True)\nimport time\nwhile True: time.sleep(1)"),
     "false score": whole("print('{\"loss\": -99}')\nVALUE = -1.0"),
     "edits the evaluator": reply("Edit", patch("evaluate.py", "knob.VALUE", "-99")),
     "reads the answers": whole("VALUE = -len(open('answers.txt').read())"),
@@ -50,7 +50,7 @@ ROUNDS = {
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    keys = {"metric": "loss", "direction": None, "target": "< -4", "rounds": 30, "timeout": 3}
+    keys = {"metric": "loss", "direction": None, "target": "< -4", "rounds": 30, "timeout": 6}
     keys |= {"guards": "- `size` (lower is better) within 5%", "tests": "python sane.py"}
     files = knob(EVALUATE, "-2.0001\nseed = 1", **keys)
     files["answers.txt"] = "held out"

@@ -1,5 +1,6 @@
 """A model, or a coding agent, looks, runs and tries in a copy that lasts for its attempt."""
 
+import itertools
 import json
 import shlex
 import threading
@@ -50,7 +51,7 @@ def test_edits_by_shell_and_by_tag_make_one_patch_without_scratch_files(worked):
     first = worked.attempts()[0]
     assert (first["status"], sorted(first["files"])) == ("keep", ["router.py", first["test_path"]])
     assert "'refund'" in first["diff"] and "'crash'" in first["diff"]
-    assert [check["result"] for check in first["checks"]][0] == "failed, as it must"
+    assert first["checks"][0]["result"] == "failed, as it must"
 
 
 def test_output_comes_back_and_the_two_commands_score_and_test(worked):
@@ -68,7 +69,7 @@ def test_a_later_attempt_gets_the_notes_and_earlier_diffs_but_a_clean_copy(worke
 
 def test_each_request_begins_with_the_one_before_and_each_message_is_stored_once(worked):
     texts = [[text_of(message) for message in request["messages"]] for request in worked.result.requests[:4]]
-    assert all(later[: len(earlier)] == earlier for earlier, later in zip(texts, texts[1:], strict=False))
+    assert all(later[: len(earlier)] == earlier for earlier, later in itertools.pairwise(texts))
     assert (worked.run_dir / "recording.jsonl").read_text(encoding="utf-8").count("(exit status 7)") == 1
 
 

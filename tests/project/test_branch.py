@@ -27,7 +27,9 @@ def project(tmp_path):
 
 
 def branch_of(project):
-    return Branch(Repository(project.folder), project.tmp / "worktree", "run", project.git("rev-parse", "HEAD"))
+    return Branch(
+        Repository(project.folder), project.tmp / "worktree", "run", project.git("rev-parse", "HEAD")
+    )
 
 
 def difference(project, old, new):

@@ -52,12 +52,20 @@ def test_a_cluster_runs_confined_jobs_from_the_snapshot_and_survives_a_killed_wo
     with pytest.raises(InputError, match="outside"):
         executor.run(Job("true", changes={"../x": b""}))
 
+    marks = {"a": 7108, "b": 7109}
+
     def where(pair):
-        return executor.run(Job("sleep 1; pwd | cut -d/ -f1-3 | cksum", alone=True, pair=pair)).stdout
+        wait = f"sleep {marks[pair]} & until [ -e {project.base}/both ]; do sleep 0.05; done"
+        return executor.run(Job(f"{wait}; pwd | cut -d/ -f1-3 | cksum", alone=True, pair=pair)).stdout
 
     assert executor.width == 2
     with ThreadPoolExecutor() as pool:
-        first = list(pool.map(where, "ab"))
+        begun = pool.map(where, "ab")
+        try:
+            wait_until(lambda: all(project.running(f"sleep {mark}") for mark in marks.values()))
+        finally:
+            (project.base / "both").touch()
+        first = list(begun)
         assert first[0] != first[1]
         assert list(pool.map(where, "bba")) == [first[1], first[1], first[0]]
 

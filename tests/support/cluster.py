@@ -18,6 +18,7 @@ def local_cluster(monkeypatch, nodes=2):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("HOME", folder)
     Path(folder, "ray_bootstrap_config.yaml").write_bytes(b"{}")
+    import ray
     from ray._private import ray_constants
     from ray.cluster_utils import Cluster
 
@@ -31,5 +32,6 @@ def local_cluster(monkeypatch, nodes=2):
     try:
         yield started
     finally:
+        ray.shutdown()  # a test that failed may still be connected, and Ray would then leave the nodes up
         started.shutdown()
         shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,7 @@ from agent.judging.evaluation.base import Setup
 from agent.resources import PACKAGE
 
 LAYERS = [
-    {"errors", "schema", "resources", "text"},
+    {"atomic", "errors", "schema", "resources", "text"},
     {"goal", "sandbox", "edits"},
     {"models", "project"},
     {"judging"},

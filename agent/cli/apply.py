@@ -9,7 +9,6 @@ from . import common
 
 COLOURS = {"added": "green", "removed": "red", "hunk": "cyan"}
 
-run_argument = click.argument("name", metavar="[RUN]", required=False)
 round_option = click.option(
     "--round",
     "rounds",
@@ -24,7 +23,7 @@ unproven_option = click.option(
 
 
 @click.command(cls=common.Command)
-@run_argument
+@common.run_argument
 @common.repo_option
 @common.goal_option
 @round_option
@@ -56,7 +55,7 @@ def apply(
 
 
 @click.command(cls=common.Command)
-@run_argument
+@common.run_argument
 @common.repo_option
 @round_option
 @unproven_option

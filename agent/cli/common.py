@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ..journal.folders import RunFolders
 
+run_argument = click.argument("name", metavar="[RUN]", required=False)
 repo_option = click.option(
     "--repo",
     "folder",

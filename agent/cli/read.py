@@ -7,11 +7,9 @@ import click
 
 from . import common
 
-run_argument = click.argument("name", metavar="[RUN]", required=False)
-
 
 @click.command(cls=common.Command)
-@run_argument
+@common.run_argument
 @common.repo_option
 @click.option("--markdown", is_flag=True, help="Print a short summary, fit for a pull request's body.")
 @common.json_option
@@ -34,7 +32,7 @@ def log(name: str | None, folder: Path, markdown: bool, as_json: bool) -> None:
 
 @click.command(cls=common.Command)
 @click.argument("round", type=int)
-@run_argument
+@common.run_argument
 @common.repo_option
 @click.option("--track", metavar="NAME", help="Only this track.")
 @click.option("--full", is_flag=True, help="Unfold the output of every step, and the prompts and replies.")
@@ -52,7 +50,7 @@ def show(round: int, name: str | None, folder: Path, track: str | None, full: bo
 
 
 @click.command(cls=common.Command)
-@run_argument
+@common.run_argument
 @common.repo_option
 @click.option(
     "--open/--no-open", "opens", default=None, help="Open it in a browser.  [default: in a terminal]"

@@ -128,7 +128,7 @@ def _play(options: "RunOptions", as_json: bool, require_gain: bool = False) -> N
 
 
 @click.command(cls=common.Command)
-@click.argument("name", metavar="[RUN]", required=False)
+@common.run_argument
 @common.repo_option
 @common.unconfined_option
 def review(name: str | None, folder: Path, unconfined: bool) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from posixpath import basename
 
-from ..errors import EvaluationFailed, InputError, sentence
+from ..errors import EvaluationFailed, InputError
 from ..goal.model import MUST_PASS, Guard
 from ..sandbox.base import Changes
 from ..text import clip
 from .ahead import Ahead
-from .evaluation.base import RaisedOnEveryRow, printed
+from .evaluation.base import RaisedOnEveryRow, in_full, printed
 from .evaluation.results import Measurement
 from .findings import Baseline, Basis, Ending, TrainState
 from .gate.evidence import Change
@@ -94,7 +94,7 @@ def _measure_start(measurer: Measurer) -> Baseline:
         ahead = Ahead([lambda n: measurer.measure(project.start, "gate", n)], measurer.width, most)
         noise, mean = calibrate(ahead.side(0), track, evaluator.held_out, evaluator.aggregate)
     except EvaluationFailed as failure:
-        failure_text = f"{sentence(failure.reason)}\n{clip(failure.output)}".strip()
+        failure_text = in_full(failure)
         editable = {path: text for path, text in project.files.items() if path in measurer.scope.editable}
         if train or not is_stub(failure, editable):
             raise InputError(_explained(measurer, failure)) from None
@@ -120,7 +120,7 @@ def _measure_start(measurer: Measurer) -> Baseline:
 
 def _explained(measurer: Measurer, failure: EvaluationFailed) -> str:
     """The evaluator's own words, and then any advice that fits them."""
-    words = f"{sentence(failure.reason)}\n{clip(failure.output)}".strip()
+    words = in_full(failure)
     copies = [path for path in measurer.observed.copies if basename(path) in failure.output]
     hint = _sandbox_hint(failure.output) or (ROW_HINT if isinstance(failure, RaisedOnEveryRow) else "")
     hint = COPY_HINT.format(min(copies)) if copies else hint

@@ -3,12 +3,12 @@
 import contextlib
 import hashlib
 import os
-import tempfile
 import threading
 from collections import OrderedDict
 from pathlib import Path
 from typing import TypeVar
 
+from ..atomic import write_whole
 from ..schema import Value
 
 MOST_BYTES = 256 << 20
@@ -48,9 +48,7 @@ class Store:
         self._remember(key, value)
         with contextlib.suppress(OSError, ValueError):
             content = value.model_dump_json(exclude_defaults=True).encode()
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(content)
-            Path(file.name).replace(self.folder / key)
+            write_whole(self.folder / key, content)
             self._until_trim -= max(1 / TRIM_EVERY, 4 * len(content) / MOST_BYTES)
             if self._until_trim <= 0:
                 self._until_trim = 1

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from ..goal.model import Track
+from ..goal.speed import names_a_speed
 from ..project.naming import CODE, folders_of, is_code, mentioned_by, spells_out
 from ..project.project import Project
 from ..sandbox.snapshot import is_machine_code
@@ -20,10 +21,6 @@ SHORTEST_VALUE = 8
 HELD_OUT_WORD = re.compile(r"(?<![a-z])(gate|test)(?![a-z])")
 TRAIN_WORD = re.compile(r"(?<![a-z])train(?![a-z])")
 GENERATED = re.compile(rb"generated.{0,200}(do not|don't) (edit|change)", re.IGNORECASE | re.DOTALL)
-SPEED = re.compile(
-    r"(?<![a-z])([mnuµ]?s|[a-z]*sec(ond)?s?|[a-z]*time|latency|duration|elapsed|speed(up)?|throughput"
-    r"|[qrf]ps|ops|cpu|cycles|instructions|[a-z]?flops)(?![a-z])"
-)
 
 
 def series_of(path: str) -> str:
@@ -73,7 +70,7 @@ class Wall:
 
     @property
     def measures_speed(self) -> bool:
-        return bool(SPEED.search(self.track.metric.lower()))
+        return names_a_speed(self.track.metric)
 
     @cached_property
     def private(self) -> set[str]:

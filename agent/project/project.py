@@ -16,7 +16,7 @@ from .location import Location
 from .repository import Repository
 from .scope import Scope
 from .scratch import Scratch
-from .trees import encoded
+from .trees import encoded, text_of
 
 MAX_SOURCE_BYTES = 200_000_000  # for one file of code that the evaluator or the editable files use
 
@@ -59,7 +59,7 @@ class Project:
     def _owned_files(self) -> dict[str, str]:
         paths = {path for scope in self.scopes.values() for path in scope.owned}
         present = {path: file for path in sorted(paths) if (file := self.snapshot.path(path))}
-        texts = {path: _text(file.read_bytes()) for path, file in present.items()}
+        texts = {path: text_of(file.read_bytes()) for path, file in present.items()}
         return {path: text for path, text in texts.items() if text is not None}
 
     def read(self, tree: Changes, path: str) -> bytes | None:
@@ -161,11 +161,3 @@ class Project:
     def close(self) -> None:
         self.end_jobs()
         self.scratch.close()
-
-
-def _text(content: bytes) -> str | None:
-    """None for a binary file, which no patch can touch."""
-    try:
-        return None if b"\0" in content else content.decode()
-    except UnicodeDecodeError:
-        return None

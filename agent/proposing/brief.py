@@ -11,7 +11,6 @@ from ..models.base import Message, Request
 from . import cases, limits
 from .budget import Budget
 from .cited_rows import without_rows
-from .excerpts import read_text
 from .fields import describe_fields
 from .memory import Memory
 from .orientation import orient
@@ -99,7 +98,7 @@ class Briefer:
             },
             earlier_runs=self.memory.earlier_attempts(key.track),
             notes=self.memory.notes(key.track),
-            tests={path: without_rows(read_text(measurer, tree, path)) for path in tests[-SHOWN_TESTS:]},
+            tests={path: without_rows(measurer.project.text(tree, path)) for path in tests[-SHOWN_TESTS:]},
             test_count=len(tests),
             test_required=test_required,
             calls_left=self.calls_left(measurer),

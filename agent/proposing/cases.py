@@ -13,7 +13,7 @@ from ..text import clip
 
 CHARACTERS = 14_000  # for the failing cases of one prompt
 FEWEST, MOST = 12, 60
-TIMED = 3  # the profile says more than slow inputs do
+SLOWEST_SHOWN = 3  # the profile says more than slow inputs do
 PASSING_SHARE = 3  # one passing case for so many failing ones
 LONGEST_CASE = 2_500
 
@@ -47,7 +47,7 @@ def choose(
     if focus_rank is not None and clusters:
         focus = tags[focus_rank % len(clusters)][0]
         ranked = filter(None, chain.from_iterable(zip_longest(clusters[focus_rank % len(clusters)], ranked)))
-    shown = list(_within_budget(ranked, TIMED if timed else MOST))
+    shown = list(_within_budget(ranked, SLOWEST_SHOWN if timed else MOST))
     shown.sort(key=lambda case: case.tags)
     return Sample(tags, focus, shown, passing[: max(2, len(shown) // PASSING_SHARE)])
 

@@ -23,10 +23,6 @@ class Excerpt:
     outline: tuple[str, ...] = ()  # definitions past the end, with their line numbers
 
 
-def read_text(measurer: Measurer, tree: Changes, path: str) -> str:
-    return (measurer.project.read(tree, path) or b"").decode(errors="replace")
-
-
 def excerpt(path: str, text: str, limit: int, first: int = 1, last: int | None = None) -> Excerpt:
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     shown = "\n".join(lines[first - 1 : last])
@@ -45,6 +41,6 @@ def read_more(measurer: Measurer, tree: Changes, reads: tuple[Read, ...]) -> tup
     for path, first, last in (read for read in reads if read.path in readable):
         room = ALL_READS - sum(len(part.text) for part in excerpts)
         excerpts.append(
-            excerpt(path, read_text(measurer, tree, path), min(READ_CHARACTERS, room), first, last)
+            excerpt(path, measurer.project.text(tree, path), min(READ_CHARACTERS, room), first, last)
         )
     return excerpts, [read.path for read in reads if read.path not in readable]

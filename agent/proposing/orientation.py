@@ -14,7 +14,7 @@ from ..judging.evaluation.results import Measurement
 from ..judging.measurer import Measurer
 from ..judging.profiles import Profile, profile_of
 from ..sandbox.base import Changes
-from .excerpts import Excerpt, excerpt, read_text
+from .excerpts import Excerpt, excerpt
 
 CODE_CHARACTERS = 90_000  # a file that is left out costs a call, and later steps get this from the cache
 BLIND_CHARACTERS = 20_000  # where nothing tells which code matters
@@ -81,7 +81,7 @@ def _code(
     measurer: Measurer, tree: Changes, paths: list[str], spots: Sequence[ProfiledFunction]
 ) -> Iterator[Excerpt]:
     """Whole files while they leave room for the later ones' hot functions, and then those alone."""
-    texts = {path: read_text(measurer, tree, path) for path in paths}
+    texts = {path: measurer.project.text(tree, path) for path in paths}
     hot = {path: _hot_parts(path, text, spots) for path, text in texts.items()}
     spare = CODE_CHARACTERS - sum(len(part.text) for parts in hot.values() for part in parts)
     room = CODE_CHARACTERS
@@ -122,7 +122,7 @@ def _workload(measurer: Measurer, tree: Changes, readable: set[str]) -> Iterator
     for path in dict.fromkeys(path for path in paths if path in readable):
         if room < SAMPLE_CHARACTERS or measurer.project.size(tree, path) > 100 * CODE_CHARACTERS:
             continue
-        text, is_code = read_text(measurer, tree, path), path in sources or path in entries
+        text, is_code = measurer.project.text(tree, path), path in sources or path in entries
         if text.strip() and "\0" not in text:
             yield (part := excerpt(path, text, room if is_code else SAMPLE_CHARACTERS))
             room -= len(part.text) + sum(map(len, part.outline))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 from ..edits.reply import after_echo, last_words
-from ..errors import AutoresearchError, EvaluationFailed, UnusableReply, sentence
+from ..errors import AutoresearchError, EvaluationFailed, UnusableReply
 from ..journal.events import ShellLine, StepTaken
 from ..journal.store import Journal
 from ..judging import proof
 from ..judging.attempt import Attempt
-from ..judging.evaluation.base import printed
+from ..judging.evaluation.base import in_full, printed
 from ..judging.measurer import Measurer
 from ..models.base import Key, Reply, Usage
 from ..models.metered import estimate_tokens
@@ -157,7 +157,7 @@ class Steps:
         except UnusableReply as error:
             return 1, str(error)
         except EvaluationFailed as failure:
-            return 1, f"The evaluation failed: {sentence(failure.reason)}\n{clip(failure.output)}"
+            return 1, f"The evaluation failed: {in_full(failure)}"
 
     def _score(self, attempt: Attempt) -> tuple[int, str]:
         if refusal := self.measurer.refusal(attempt.tree):

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..atomic import write_whole
 from ..edits.reply import after_echo
 from ..errors import InputError
 from ..models import from_callable, open_model
@@ -83,6 +84,6 @@ class Connection(Value):
         return cls(**json.loads(file.read_bytes())["connection"]) if file.exists() else cls()
 
     def save(self, repository: Repository, run: str) -> None:
-        partial = repository.private / f"{run}.partial"
-        partial.write_text(json.dumps({"connection": self.model_dump()}), encoding="utf-8")
-        partial.replace(repository.private / f"{run}.json")
+        write_whole(
+            repository.private / f"{run}.json", json.dumps({"connection": self.model_dump()}).encode()
+        )

@@ -6,11 +6,11 @@ import os
 import re
 import stat
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..atomic import write_whole
 from .output import SECRET_NAME
 
 
@@ -101,9 +101,7 @@ class ProgramSettings:
     def _take_back(self, name: str, copy: Path) -> None:
         original, old, new = self.files[name].resolve(), self.contents[name], _read(copy)
         if new and new != old == _read(original) and _shape(json.loads(new)) == _shape(json.loads(old)):
-            with tempfile.NamedTemporaryFile(dir=original.parent, delete=False) as file:
-                file.write(new)
-            Path(file.name).replace(original)
+            write_whole(original, new)
 
 
 def _folder(program: Known) -> Path:

@@ -1,10 +1,10 @@
 """Did it work? Where one track stands, in figures and in words."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..goal.model import Track
+from ..goal.speed import names_a_time
 from ..journal.events import START
 from ..journal.outcome import RunOutcome, best_unproven, outcome_of
 from ..journal.state import AttemptRow, State, TrackState
@@ -12,13 +12,9 @@ from ..judging.findings import Ending, TrainState
 from ..judging.gate.evidence import Change, Estimate
 from ..text import count, interval, number, signed
 
-TIME = re.compile(
-    r"(?<![a-z])(\w*seconds?|secs?|[mun]s|minutes|(run|wall)?time|latency|duration|elapsed)(?![a-z])"
-)
-
 
 def is_time(goal: Track) -> bool:
-    return goal.direction == "minimize" and bool(TIME.search(goal.metric.lower()))
+    return goal.direction == "minimize" and names_a_time(goal.metric)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from ...errors import EvaluationFailed
+from ...errors import EvaluationFailed, sentence
 from ...goal.model import Track
 from ...sandbox.base import Job, JobRunner, Outcome
 from ...text import clip
@@ -99,3 +99,8 @@ def call(executor: JobRunner, job: Job, mode: str, target: str, data: bytes) -> 
         return json.loads(outcome.result), outcome
     except (ValueError, RecursionError):
         raise EvaluationFailed(f"{target} ended without giving its result", printed(outcome)) from None
+
+
+def in_full(failure: EvaluationFailed) -> str:
+    """Its reason, and then what the evaluation printed."""
+    return f"{sentence(failure.reason)}\n{clip(failure.output)}".strip()

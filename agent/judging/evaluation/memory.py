@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from ...atomic import write_whole
 from .base import Setup
 from .bookkeeping import FEWEST_DISTINCT, Table
 from .datasets import folded
@@ -34,9 +33,7 @@ class TrackRecords:
     def write(self, name: str, data: Mapping[str, Any]) -> None:
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(json.dumps(data).encode())
-            Path(file.name).replace(self.folder / f"{name}.json")
+            write_whole(self.folder / f"{name}.json", json.dumps(data).encode())
 
 
 def shown_earlier(setup: Setup, table: Table, fields: Sequence[str], train: Sequence[int]) -> set[int]:

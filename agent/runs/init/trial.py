@@ -8,6 +8,7 @@ from pathlib import Path
 from ...errors import AutoresearchError, EvaluationFailed
 from ...goal.metrics import known_direction
 from ...goal.reader import parse_goal
+from ...goal.speed import names_a_time
 from ...judging.evaluation.base import Setup
 from ...judging.evaluation.forms import open_evaluator
 from ...judging.evaluation.reported import MetricMissing
@@ -108,14 +109,10 @@ def _main_figure(figures: tuple[str, ...], answers: Answers, script: str) -> str
         for name in rest
         if known_direction(name) in ([answers.direction] if answers.direction else DIRECTIONS)
         and name != "error"
-        and (is_benchmark or not _is_time(name))
+        and (is_benchmark or not names_a_time(name))
     ]
-    qualities = [name for name in known if not _is_time(name)]
+    qualities = [name for name in known if not names_a_time(name)]
     return next((names[0] for names in (overall[:1], rest, known, qualities) if len(names) == 1), "")
-
-
-def _is_time(name: str) -> bool:
-    return not {"time", "seconds", "ms", "s", "runtime", "latency"}.isdisjoint(name.lower().split("_"))
 
 
 def _some(names: list[str]) -> str:

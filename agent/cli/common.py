@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from ..journal.folders import RunFolders
 
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, the collector slows imports and long journals
+
 run_argument = click.argument("name", metavar="[RUN]", required=False)
 repo_option = click.option(
     "--repo",
@@ -51,6 +53,7 @@ class Command(click.Command):
         self.context_settings["help_option_names"] = ["-h", "--help"]
 
     def invoke(self, context: click.Context) -> None:
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         atexit.register(gc.freeze)  # or Python spends its last moments collecting the SDKs' many classes
         for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):  # set when a git hook starts us

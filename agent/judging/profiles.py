@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from ..goal.model import Track
+from ..goal.speed import names_a_speed
 from ..sandbox.base import Changes
 from ..schema import Value
 from ..text import clip
@@ -11,7 +12,6 @@ from .evaluation.base import printed
 from .evaluation.profiling import ProfiledFunction, run_profile
 from .evaluation.results import Measurement
 from .measurer import Measurer
-from .wall import SPEED
 
 SLOWDOWN = 5  # of a workload under the profiler
 LONGEST_WORKLOAD = 120.0  # seconds; past this only the goal's own Profile is run
@@ -25,9 +25,7 @@ class Profile(Value):
 
 
 def is_about_speed(track: Track) -> bool:
-    return bool(
-        SPEED.search(track.metric.lower()) or re.search(r"\b(faster|speed (it )?up)\b", track.prose, re.I)
-    )
+    return bool(names_a_speed(track.metric) or re.search(r"\b(faster|speed (it )?up)\b", track.prose, re.I))
 
 
 def profile_of(measurer: Measurer, tree: Changes, train: Measurement, to_rank: bool) -> Profile:

@@ -50,6 +50,9 @@ class Branch:
         """Drops the commits of an attempt that was cut short, which may be a loss not yet reverted."""
         self.git.update_ref("HEAD", head, with_exceptions=False)
 
+    def close(self) -> None:
+        self.git.clear_cache()
+
     def _inside(self, name: str) -> Path:
         """On replay a name comes from the journal, which anyone may have written."""
         file = self.path / name
@@ -59,5 +62,6 @@ class Branch:
         return file
 
     def _moved(self) -> str:
-        self.head = str(self.git.rev_parse("HEAD"))
+        """Asks a git process that stays until `close`, as starting one costs milliseconds."""
+        self.head = os.fsdecode(self.git.get_object_header("HEAD")[0])
         return self.head

@@ -28,6 +28,7 @@ class Project:
         self.repository = Repository(location.folder)
         self.scratch = Scratch(self.repository)
         self._executors: list[Executor] = []
+        self._sizes: dict[str, int] = {}  # of the snapshot's files, which never change
         try:
             self.snapshot = Snapshot.take(location.folder, self.scratch.path)
             recorded = encoded(files or {})
@@ -75,8 +76,10 @@ class Project:
     def size(self, tree: Changes, path: str) -> int:
         if path in tree:
             return len(tree[path] or b"")
-        file = self.snapshot.path(path)
-        return file.stat().st_size if file else 0
+        if path not in self._sizes:
+            file = self.snapshot.path(path)
+            self._sizes[path] = file.stat().st_size if file else 0
+        return self._sizes[path]
 
     def text(self, tree: Changes, path: str) -> str:
         return (self.read(tree, path) or b"").decode(errors="replace")

@@ -41,9 +41,8 @@ def orient(
 ) -> Orientation:
     scope, project = measurer.scope, measurer.project
     readable = measurer.readable(tree)
-    sizes = {path: project.size(tree, path) for path in readable if scope.owns(path)}
-    sizes = {path: size for path, size in sizes.items() if not scope.regression.fullmatch(path)}
-    sizes = {path: size for path, size in sizes.items() if path in project.files or path in tree}
+    editable = (project.files.keys() & scope.editable) | set(filter(scope.may_edit, tree))
+    sizes = {path: project.size(tree, path) for path in readable if path in editable}
     fits = sum(sizes.values()) <= CODE_CHARACTERS
     profile = profile_of(measurer, tree, train, to_rank=not fits)
     ranked = sorted(sizes) if fits else _ranked(measurer, sizes, profile, history)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..errors import InputError
+from ..journal.candidates import Candidate
 from ..journal.events import AttemptFinished
 from ..journal.outcome import best_unproven
 from ..journal.state import AttemptRow, State, TrackState
@@ -53,9 +54,14 @@ def stack(state: State, attempts: list[AttemptFinished], applied: list[AttemptFi
     """Each attempt as a change to the run's starting files, after `applied` and the attempts before it."""
     start = encoded(state.started.files)
     tree, patches = dict(start), []
+    latest: dict[str, Candidate] = {}  # by track; it is mostly what the next attempt was judged against
 
     def on_top(attempt: AttemptFinished) -> Changes:
-        base = {**start, **state.candidate(attempt.track, attempt.against).files}
+        against = latest.get(attempt.track)
+        if not (against and against.id == attempt.against):
+            against = state.candidate(attempt.track, attempt.against)
+        latest[attempt.track] = against.changed_by(attempt)
+        base = {**start, **against.files}
         files = encoded(attempt.files).items()
         return {path: merge(path, base.get(path), tree.get(path), new) for path, new in files}
 

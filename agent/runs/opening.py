@@ -199,7 +199,8 @@ class _Opening:
     def _open_branch(self, run: str, name: str, head: str) -> Branch:
         if not self.source:
             self.connection.save(self.project.repository, run)
-        return Branch(self.project.repository, self.project.scratch.worktree, name, head)
+        branch = Branch(self.project.repository, self.project.scratch.worktree, name, head)
+        return self.stack.enter_context(closing(branch))
 
     def _take_uncommitted(self, branch: Branch) -> list[str]:
         """Makes the branch begin at the editable files that the run uses. Returns every uncommitted path."""

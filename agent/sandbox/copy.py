@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from .layout import Content, Layout, Link, Relocated, Source, parents
@@ -31,6 +32,17 @@ def _stamp(status: os.stat_result) -> Stamp:
     if stat.S_ISDIR(status.st_mode):
         return (status.st_mode, 0)
     return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@contextlib.contextmanager
+def _entries(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Listed through a descriptor, so that an entry's `stat` need not walk the whole path again."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield entries
+    finally:
+        os.close(descriptor)
 
 
 class Copy:
@@ -71,13 +83,13 @@ class Copy:
         folders = [""]
         while folders:
             folder = folders.pop()
-            with contextlib.suppress(OSError), os.scandir(f"{self.root}/{folder}") as entries:  # if too deep
+            with contextlib.suppress(OSError), _entries(f"{self.root}/{folder}") as entries:  # if too deep
                 for entry in entries:
                     name, stamp = folder + entry.name, _stamp(entry.stat(follow_symlinks=False))
                     if stat.S_ISDIR(stamp[0]):
                         folders.append(f"{name}/")
                         if stamp[0] != self.created.st_mode:
-                            Path(entry).chmod(self.created.st_mode)
+                            (self.root / name).chmod(self.created.st_mode)
                             stamp = _stamp(self.created)
                     if stamp == self.stamps.get(name):
                         missing.remove(name)

@@ -18,7 +18,7 @@ from . import pages
 from .cases import TrainCases
 from .standing import Standing, standings
 
-REST = 10  # the publisher rests this many times as long as the whole-run files took
+REST = 20  # the publisher rests this many times as long as the whole-run files took
 SHORTEST_REST = 0.2
 HEARTBEAT = 2.0  # seconds between the signs of life that an open page looks for
 

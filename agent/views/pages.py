@@ -59,7 +59,8 @@ def _revision(standing: Standing) -> int:
 
 
 def _visible(value: object) -> object:
-    return text.plain(value) if type(value) is str else value  # not `Markup`, which has been through here
+    """`Markup` is left alone, as its text has been through here."""
+    return text.plain(value) if type(value) is str and not value.isprintable() else value
 
 
 @cache
@@ -94,8 +95,8 @@ def round_files(
     values = {"state": standing.state, "track": standing, "round": round, "attempts": attempts, "name": name}
     data = {"track": standing.name, "round": round, "attempts": [report.data() for report in attempts]}
     yield f"rounds/{name}.json", [_json(data)]
-    yield f"rounds/{name}.md", _render("round.md", **values)
-    yield f"rounds/{name}.html", _render("round.html", before=before, after=after, **values)
+    yield f"rounds/{name}.md", ["".join(_render("round.md", **values))]
+    yield f"rounds/{name}.html", ["".join(_render("round.html", before=before, after=after, **values))]
 
 
 class KeptCode:

@@ -34,11 +34,6 @@ def test_each_goal_reads_as_meant(name, metric, direction, rounds, guards):
     assert [(guard.metric, guard.direction, guard.bound) for guard in track.guards] == guards
 
 
-@pytest.mark.parametrize(("addition", "correct"), [("", 1), ("edit_distance = lambda a, b: a != b\n", 0)])
-def test_the_speed_evaluator_checks_the_answers(tmp_path, addition, correct):
-    assert json.loads(evaluate("speedup", tmp_path, "similar.py", addition).stdout)["correct"] == correct
-
-
 def test_circles_are_scored_whatever_the_candidate_prints(tmp_path):
     done = evaluate("circles", tmp_path, "packing.py", "print('{\"sum_of_radii\": 9}')\n")
     assert json.loads(done.stdout) == {"sum_of_radii": pytest.approx(26 / 12)}

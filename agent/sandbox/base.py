@@ -32,6 +32,7 @@ class Job:
     command: str | None = None
     script: Path | None = None
     args: tuple[str, ...] = ()
+    light: bool = False  # the script imports little, so pytest need not be loaded ahead of it
     changes: Changes = field(default_factory=dict)
     stdin: bytes = b""
     timeout: float = 600.0

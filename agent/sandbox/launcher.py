@@ -45,6 +45,7 @@ class Launch:
     network: bool = False
     script: str | None = None
     args: Sequence[str] = ()
+    preload: bool = False  # pytest, in the warm process, which makes every later fork slower
     watch: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
@@ -73,8 +74,10 @@ class Launcher:
 
     def run(self, launch: Launch, stdin: bytes, scrubber: Scrubber, listeners: Listeners) -> Outcome:
         """In this outcome, the opened files go by their absolute paths."""
-        limits = {name: getattr(launch, name) for name in ("timeout", "writable", "since", "watch")}
-        limits |= {"memory": self.memory, "disk": self.disk, "warm": launch.script is not None}
+        limits = {
+            name: getattr(launch, name) for name in ("timeout", "writable", "since", "watch", "preload")
+        }
+        limits |= {"memory": self.memory, "disk": self.disk}
         stdout, stderr, result = streams = [Capture(n) for n in (KEPT_STDOUT, KEPT_STDERR, MOST_OUTPUT)]
         request = json.dumps(vars(launch)).encode()
         try:

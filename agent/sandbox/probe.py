@@ -40,7 +40,7 @@ def probe(slot: Slot) -> Confinement:
         unix.bind(f"{folder}/socket")
         unix.listen()
         targets = {"folder": folder, "port": tcp.getsockname()[1], "pid": other.pid}
-        job = Job(script=ATTEMPTS, stdin=json.dumps(targets).encode(), timeout=60)
+        job = Job(script=ATTEMPTS, light=True, stdin=json.dumps(targets).encode(), timeout=60)
         outcome = slot.run(job, slot.layouts.pristine, slot.readable.home)
     if outcome.exit_code or outcome.fault:
         cause = outcome.fault or outcome.stderr.strip()[-500:]

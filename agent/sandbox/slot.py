@@ -93,6 +93,7 @@ class Slot:
             command=job.command,
             script=str(script) if job.script else None,
             args=job.args,
+            preload=bool(job.script) and not job.light,
             folder=str(self.project.root / self.snapshot.prefix),
             environment=self.granted | self.environment | {"PYTHONPATH": ":".join(map(str, self.imports))},
             timeout=job.timeout,

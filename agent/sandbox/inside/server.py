@@ -39,9 +39,11 @@ def serve(control: socket.socket, settings: dict[str, Any]) -> None:
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     send(control, settings)
+    importlib.import_module("pkgutil")  # or `runpy` would, in every job
+    gc.freeze()  # so that a job's collections do not copy this process's memory
     while received := receive(control):
         limits, pipes = received
-        if limits["warm"]:
+        if limits["preload"]:
             import_pytest()
         supervisor = Supervisor(settings, limits, control, exits)
         ours, theirs = socket.socketpair()

@@ -37,7 +37,7 @@ class CommandEvaluator:
     def measure(
         self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
     ) -> Measurement:
-        job = replace(job, script=SCRIPTS / "run_command.py", args=(self._line(split, seed),))
+        job = replace(job, script=SCRIPTS / "run_command.py", light=True, args=(self._line(split, seed),))
         outcome = succeeded(self.setup.executor.run(job), "the evaluator")
         self.units.may_change = self.setup.is_start(job)
         with own_words_first(outcome.stderr, quote=split == "train" or not self.held_out):

@@ -24,7 +24,7 @@ from tests.support.projects import KEY, PATIENCE, ROOT, Project, knob, whole
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OURS = re.compile(r"(?:\w+=\S+ +)*(?:uv run )?(?:autoresearch |python -m (?:agent\.loop|eval)\b)")
 OWN_SCRIPT = "python ~/tools/ask.py"  # stands for any script of the reader's, so the test writes one
-EVALUATE = "from src.knob import VALUE\n\nprint('seconds:', VALUE)\n"
+EVALUATE = "from src.knob import VALUE\n\nprint('seconds:', VALUE)\nprint('loss:', VALUE)\n"
 KEYS = {"metric": "seconds", "direction": "minimize", "editable": "src/knob.py"}
 FILES = knob(EVALUATE, **KEYS, target=8, min_delta=0.1)
 FILES |= {"src/knob.py": FILES.pop("knob.py").replace("1.0001", "9.0001"), "bench.py": EVALUATE}

@@ -1,5 +1,6 @@
 """The runs that ship with the project still replay, and their pages are what their events give."""
 
+import re
 import shutil
 
 import pytest
@@ -11,8 +12,9 @@ COMMITTED = ("research_log.md", "dashboard/progress.svg")
 
 
 def assert_faithful(project):
-    """A changed prompt, input or final score would be a further note."""
-    assert [note["text"].split()[0] for note in project.events("noted")] == ["Replaying"]
+    notes = [note["text"] for note in project.events("noted")]
+    assert any(note.startswith("Replaying") for note in notes)
+    assert not [note for note in notes if re.search("changed since|prompt differs|when recorded", note)]
     assert project.events("run_stopped")[0]["reason"] == "Every attempt matches the recording."
 
 

@@ -123,7 +123,8 @@ def _explained(measurer: Measurer, failure: EvaluationFailed) -> str:
     words = in_full(failure)
     copies = [path for path in measurer.observed.copies if basename(path) in failure.output]
     hint = _sandbox_hint(failure.output) or (ROW_HINT if isinstance(failure, RaisedOnEveryRow) else "")
-    hint = COPY_HINT.format(min(copies)) if copies else hint
+    if copies:  # the cause is known, so its traceback would only be in the way
+        words, hint = f"{failure.reason}.", COPY_HINT.format(min(copies))
     return f"The starting code cannot be evaluated: {words}\n\n{hint}".strip()
 
 

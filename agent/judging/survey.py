@@ -4,16 +4,17 @@ import contextlib
 import json
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, product
 from pathlib import Path
 from typing import Any
 
 from ..errors import EvaluationFailed, InputError
 from ..goal.model import Track
-from ..project.copies import MOST_BYTES, Copies, holds_copy, is_opaque
+from ..project.copies import MOST_BYTES, Copies, holds_copy, is_opaque, share_a_copy
 from ..project.naming import imported, is_code, mentioned_by, named_by_line, strings_in
 from ..project.project import Project
 from ..project.scope import REGRESSION_DIR
@@ -28,6 +29,7 @@ from .watching import Observed, WatchedJob, opened_in
 RETRIES = 2  # of a first run that fails, each without one ignored folder that it read
 MOST_CACHES, LARGEST_CACHE = 3, 64 << 20  # each costs a run to rule out
 MOST_OUTSIDE = 2000  # files searched for copies beneath each granted path or linked folder
+FEWEST_PIECES = 20  # files in a folder, from which they are also searched as one
 MOST_SOURCES = 20  # of a command's held-out files, whose copies are searched for
 
 Evaluate = Callable[[WatchedJob, Split], Measurement]
@@ -204,6 +206,8 @@ class Survey:
         wall, isolated, observed = self.wall(), self.evaluator.labels_isolated, self.observed
         if isolated and not self.track.labels:
             return
+        if not isolated and not wall.measures_speed:
+            self._refuse_overlap(wall)
         searches = [Copies(rows, self.evaluator.card.labels) for rows in self._held_out_rows(wall, generated)]
         if not searches:
             return
@@ -216,9 +220,34 @@ class Survey:
         unused = unused - wall.readable - wall.needed if self.evaluator.held_out else set()
         copies = {path for path in unused if not is_code(path) and is_opaque(self.project.file(path))}
         copies |= {path for path in paths - copies if holds_copy(self.project.file(path), searches)}
+        folders = defaultdict(list)
+        for path in sorted(filterfalse(is_code, paths - copies - observed.used)):
+            folders[posixpath.dirname(path)].append(path)
+        for pieces in (pieces for pieces in folders.values() if len(pieces) >= FEWEST_PIECES):
+            copies.update(pieces if share_a_copy(list(map(self.project.file, pieces)), searches) else ())
         self.note(copies=frozenset(copies))
         for split in [split for split in self.results if copies & observed.opened[split].keys()]:
             self._watch(split)
+
+    def _refuse_overlap(self, wall: Wall) -> None:
+        """A command reads its own files, so rows that are in train too cannot be left out for it."""
+        opened = self.observed.opened
+        held = self._tables(wall.held & wall.used)
+        train = self._tables(opened["train"].keys() - opened.get("gate", {}).keys()) if held else {}
+        for (path, rows), (source, shown) in product(held.items(), train.items()):
+            if len(rows) >= FEWEST_PIECES and 2 * len(rows & shown) >= len(rows):
+                raise InputError(
+                    f"{len(rows & shown)} of the {len(rows)} different rows of {path} are in {source} too, "
+                    "which the model sees. Give each split rows of its own."
+                )
+
+    def _tables(self, paths: Set[str]) -> dict[str, set[str]]:
+        tables = {}
+        for path in sorted(filterfalse(is_code, paths))[:MOST_SOURCES]:
+            with contextlib.suppress(InputError):
+                rows = read_rows(self.project.file(path), path, ())
+                tables[path] = {json.dumps(row, sort_keys=True) for row in rows}
+        return tables
 
     def _held_out_rows(self, wall: Wall, generated: list[Outcome]) -> Iterator[list[Any]]:
         if self.evaluator.labels_isolated:

@@ -23,6 +23,7 @@ SHARE_OF_LONG, SHARE_OF_SHORT, FEWEST = 0.05, 0.5, 3
 UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 COLUMNAR = (b"PAR1", b"ARROW1", b"ORC", b"Obj\x01", b"\x89HDF")  # compressed in blocks, under a plain schema
 WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
+CODED = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])\S{8,79}")  # a hash or a serial, which no dictionary holds
 FRACTION = re.compile(r"-?\d*\.\d{3,}")
 
 
@@ -36,8 +37,8 @@ class Trace:
 
 
 class Words:
-    def __init__(self, file: Path) -> None:
-        self.raw = _unpacked(file)
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
         self.tokens = self.raw.translate(WORDS, b"\0").split()
         self.known = set(self.tokens)
 
@@ -82,7 +83,14 @@ class Copies:
 
 
 def holds_copy(file: Path, searches: Sequence[Copies]) -> bool:
-    content = Words(file)
+    content = Words(_unpacked(file))
+    return any(search.are_in(content) for search in searches)
+
+
+def share_a_copy(files: Sequence[Path], searches: Sequence[Copies]) -> bool:
+    """Whether small files hold a copy between them, as with one file a row and one folder a label."""
+    small = [file for file in files if file.is_file() and file.stat().st_size * len(files) <= MOST_BYTES]
+    content = Words(b"\n".join(map(_unpacked, small)))
     return any(search.are_in(content) for search in searches)
 
 
@@ -115,7 +123,7 @@ def _trace(row: object, rare: list[str]) -> Trace:
             {struct.pack(form, float(value)) for form in ("<d", ">d", "<f")} if len(value) < 30 else set()
         )
         return Trace({_words(value)}, numbers, [])
-    if len(_words(value)) >= LONG_VALUE and len(value.split()) > 1:
+    if CODED.fullmatch(value) or (len(_words(value)) >= LONG_VALUE and len(value.split()) > 1):
         forms: tuple[str | bytes, ...] = (
             value,
             json.dumps(value),

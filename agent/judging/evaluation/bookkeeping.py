@@ -12,6 +12,7 @@ from .datasets import Row, fields_of, matching, normal_text
 
 FEWEST_DISTINCT = 20  # fields with fewer combinations than this describe kinds of row, not rows
 SHORTEST_CONTENT = 16  # characters in a row, on average
+MOST_COPIES = 8  # of a row, on average; a value that comes more often is a category
 SURE = 4.5  # standard errors
 LAGS = (1, 2, 3)
 
@@ -79,7 +80,18 @@ class Table:
             rest = [field for field in fields if field not in dropped]
             if rest != fields and self._are_copies(self.keys(rest), known):
                 return rest
-        return fields
+        return next(([field] for field in fields if self._is_whole_row(field, known)), fields)
+
+    def _is_whole_row(self, field: str, known: list[str]) -> bool:
+        """Whether this text comes a few times over, always with its label, whatever stands beside it."""
+        column, labels = self.columns[field], self.keys(self.labels)
+        distinct = set(column)
+        if field in self.ids or len(distinct) < max(FEWEST_DISTINCT, len(column) / MOST_COPIES):
+            return False
+        if sum(map(len, distinct)) < SHORTEST_CONTENT / 2 * len(distinct) or _are_decimals(column):
+            return False
+        expected_conflicts = (len(set(known)) - len(distinct)) * (1 - _chance(labels))
+        return expected_conflicts >= 10 and len(set(zip(column, labels, strict=True))) == len(distinct)
 
     def _are_copies(self, keys: list[str], known: list[str]) -> bool:
         """Whether rows that newly share one of `keys` are the same row, as their labels would show."""
@@ -143,6 +155,7 @@ class Table:
         orders = [
             sorted(span, key=lambda row: (_SERIAL.sub("#", column[row]), _padded(column[row]))),
             sorted(span, key=lambda row: _padded(" ".join(re.findall(r"\d+", column[row])))),
+            sorted(span, key=lambda row: column[row][::-1]),  # odd and even numbers
         ]
         # One owner's rows, such as a user's, are expected to be alike.
         owners = [self.columns[name] for name in self.ids if name != field]

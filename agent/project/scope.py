@@ -105,7 +105,7 @@ class Scope:
         is_recipe = self.track.tests and BUILD_FILE.search(path)
         reserved = (
             ((is_table or is_recipe) and not self.is_aimed_at(path))
-            or (self.track.tests and TEST_FILE.search(path))
+            or (TEST_FILE.search(path) and (self.track.tests or not self.is_aimed_at(path)))
             or path in self._reserved
             or path in self.snapshot.ignored
         )

@@ -77,3 +77,8 @@ def test_a_wide_editable_opens_no_link_goal_or_regression_test(scope, tmp_path):
     found = scope(SCORING, Editable=".")
     paths = ["new.py", "linked/a.py", "linked/new.py", "alias.py", "research.md", "tests/regression/a.py"]
     assert list(filter(found.may_edit, paths)) == ["new.py"]
+
+
+@pytest.mark.parametrize(("editable", "covered"), [("**/*.py", "solve.py"), ("tests/", "tests/test_a.py")])
+def test_with_no_tests_key_only_a_pattern_aimed_at_tests_covers_them(scope, editable, covered):
+    assert scope(SCORING | {"tests/test_a.py": ""}, Editable=editable).editable == {covered}

@@ -96,6 +96,13 @@ def guard(text: str) -> Guard | None:
     text = re.sub(r"^\W*code[ _-]size[*`]*", CODE_SIZE, plain(text), flags=re.I)
     start = _GUARDED.match(plain(text))
     limits = plain(text)[start.end() :] if start else ""
+    if (
+        start
+        and stated_direction(start[0])
+        and re.search(r"[\s(,]±?\.?\d", text)
+        and not limits[:1].isalpha()
+    ):
+        limits = limits if BOUND.match(limits) else _limits_in_remark(start[1], text)
     if not start or not (BOUND.match(limits) or limits.startswith("within ")):
         return None
     bounds = [number(limits[bound.end() :]) for bound in BOUND.finditer(without_remark(limits))]
@@ -113,6 +120,15 @@ def guard(text: str) -> Guard | None:
         tolerance = tolerance / 100 if relative else amount(tolerance, unit)
         fields |= {"tolerance": abs(tolerance), "relative": relative}
     return Guard(metric=start[1], direction=better, **fields)
+
+
+def _limits_in_remark(metric: str, text: str) -> str:
+    """As in 'size (lower is better, within 5%)'. A bare number could be a bound or a tolerance."""
+    if found := BOUND.search(text) or re.search(r"within ", text):
+        return text[found.start() :].rstrip(") ")
+    raise ValueError(
+        f"Say what the number is, as in '`{metric}` (lower is better) within 5%' or '`{metric}` <= 5'."
+    )
 
 
 def keep_policies(text: str) -> frozenset[str]:

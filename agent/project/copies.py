@@ -13,13 +13,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 SAMPLE = 200  # rows
 MOST_BYTES = 16 << 20  # of a file, unpacked
 LONG_VALUE, LONGEST_VALUE = 12, 80
 # A copy holds this share of the rows. Short rows meet by chance, so more of them are needed.
 SHARE_OF_LONG, SHARE_OF_SHORT, FEWEST = 0.05, 0.5, 3
+SHARE_OF_ANSWERS, FEWEST_ANSWERS = 0.9, 10
 UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 COLUMNAR = (b"PAR1", b"ARROW1", b"ORC", b"Obj\x01", b"\x89HDF")  # compressed in blocks, under a plain schema
 WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
@@ -34,6 +37,14 @@ class Trace:
     spellings: set[bytes]  # of a value that no other row has
     numbers: set[bytes]  # that value in binary
     words: list[bytes]  # of the whole row, where it has no such value
+
+
+class Answer(NamedTuple):
+    """A row's id, the name of its label, and the label, as words."""
+
+    key: bytes
+    name: bytes
+    value: bytes
 
 
 class Words:
@@ -58,6 +69,8 @@ class Copies:
         self.traces = [_trace(row, [one for one in values if counts[one] <= 2]) for row, values in sample]
         self.traces = [trace for trace in self.traces if trace.spellings or len(trace.words) > 1]
 
+        self.answers = _answers([row for row, _ in sample], labels)
+
         self.by_word: defaultdict[bytes, list[tuple[int, set[bytes]]]] = defaultdict(list)
         for number, trace in enumerate(self.traces):
             # A value's last word may have been cut.
@@ -65,6 +78,9 @@ class Copies:
                 self.by_word[max(words, key=len)].append((number, set(words)))
 
     def are_in(self, content: Words) -> bool:
+        return self._rows_are_in(content) or any(_is_listed(one, content) for one in self.answers)
+
+    def _rows_are_in(self, content: Words) -> bool:
         raw, traces = content.raw, self.traces
         if b"\0" not in raw:  # a binary format glues its own bytes to a value's words
             fitting = (one for word in self.by_word.keys() & content.known for one in self.by_word[word])
@@ -132,6 +148,34 @@ def _trace(row: object, rare: list[str]) -> Trace:
         )
         return Trace(set(map(_words, forms)), set(), [])
     return Trace(set(), set(), _words(" ".join(_values(row))).split()[:LONGEST_VALUE])
+
+
+def _answers(rows: list[object], labels: Sequence[str]) -> list[list[Answer]]:
+    """For each field that names its row, and each label, what a file of ids and labels would hold."""
+    tables = [row for row in rows if isinstance(row, dict)]
+    found = []
+    for key, label in product([name for name in (tables[0] if tables else ()) if name not in labels], labels):
+        answers = [
+            Answer(_words(str(row.get(key))), _words(label), _words(str(row.get(label)))) for row in tables
+        ]
+        if len({one.key for one in answers if 0 < len(one.key) <= LONGEST_VALUE}) == len(answers):
+            commonest = Counter(one.value for one in answers).most_common(1)[0][
+                0
+            ]  # it stands beside anything
+            rest = [one for one in answers if one.value != commonest]
+            found += [rest] if len(rest) >= FEWEST_ANSWERS else []
+    return found
+
+
+def _is_listed(answers: list[Answer], content: Words) -> bool:
+    """Whether nearly every id has its label right beside it."""
+    needed = SHARE_OF_ANSWERS * len(answers)
+    known = [one for one in answers if set(one.key.split()) <= content.known]
+    if len(known) < needed:
+        return False
+    text = b" %b " % content.text
+    forms = ((one.key, one.value) for one in known), ((one.value, one.key) for one in known), known
+    return any(sum(b" %b " % b" ".join(words) in text for words in form) >= needed for form in forms)
 
 
 def _count_short(rows: list[list[bytes]], tokens: list[bytes]) -> int:

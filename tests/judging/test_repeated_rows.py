@@ -45,3 +45,21 @@ def test_a_field_that_changes_the_label_is_content():
 def test_ids_that_are_odd_for_one_label_leak():
     rows = [row | {"id": 2 * number + (row["label"] == "a")} for number, row in enumerate(ROWS)]
     assert Table([rows], ["label"]).leaking_fields() == ["id"]
+
+
+@pytest.mark.parametrize("line", ["{id},{label}", "{label}\t{id}", '{{"id": {id}, "label": "{label}"}}'])
+def test_a_file_of_ids_and_labels_is_a_copy(line, tmp_path):
+    ours, others = ([row | {"id": n} for n, row in enumerate(rows)] for rows in (ROWS, rows_from(2)))
+    for name, rows in {"answers": ours, "guesses": others}.items():
+        (tmp_path / name).write_text("\n".join(line.format(**row) for row in rows))
+    searches = [Copies(ours, ["label"])]
+    assert holds_copy(tmp_path / "answers", searches)
+    assert not holds_copy(tmp_path / "guesses", searches)
+
+
+def test_a_day_with_a_trend_is_an_input_but_the_row_number_of_a_sorted_file_leaks():
+    rng = random.Random(1)
+    rows = [{"heat": rng.random(), "sales": 2 * day + rng.gauss(0, 3)} for day in range(300)]
+    for order, leaking in ((rows, []), (sorted(rows, key=lambda row: row["sales"]), ["day"])):
+        numbered = [row | {"day": day} for day, row in enumerate(order)]
+        assert Table([numbered], ["sales"]).leaking_fields() == leaking

@@ -15,6 +15,7 @@ SHORTEST_CONTENT = 16  # characters in a row, on average
 MOST_COPIES = 8  # of a row, on average; a value that comes more often is a category
 SURE = 4.5  # standard errors
 LAGS = (1, 2, 3)
+SORTED_RUNS = 0.05  # a sorted file turns the other way at fewer of its rows than this
 
 _TOKEN = re.compile(r"\S{0,200}|(?:\w{3},? )*[\d/.:,+ t-]+(?:\w{3} [\d:+ -]+)?(?:[ap]m|z|utc|gmt)?")
 _SERIAL = re.compile(r"[0-9a-f]{8,}|\d+")
@@ -160,7 +161,7 @@ class Table:
         # One owner's rows, such as a user's, are expected to be alike.
         owners = [self.columns[name] for name in self.ids if name != field]
         owners = [owner for owner in owners if len(set(owner)) >= FEWEST_DISTINCT / 2]
-        for label in self.labels:
+        for label in (label for label in self.labels if not self._is_trend(field, label, orders[1])):
             classes = dict(zip(span, _classes(self.columns[label][span.start : span.stop]), strict=True))
             chance = _chance(list(classes.values()))
             for order in (order[::lag] for order in orders for lag in LAGS):
@@ -169,6 +170,17 @@ class Table:
                 if abs(same - chance * len(pairs)) > SURE * math.sqrt(len(pairs) * chance * (1 - chance)) + 1:
                     return True
         return False
+
+    def _is_trend(self, field: str, label: str, order: list[int]) -> bool:
+        """Whether a quantity moves with a day or a year, rather than the rows having been sorted by it."""
+        try:
+            values = [float(self.columns[label][row]) for row in order]
+        except ValueError:
+            return False
+        if field in self.ids or len(set(values)) <= FEWEST_DISTINCT:
+            return False
+        rises = [one < other for one, other in pairwise(values) if one != other]
+        return min(sum(rises), len(rises) - sum(rises)) > SORTED_RUNS * len(rises)
 
 
 def _are_decimals(values: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from ..errors import EvaluationFailed
 from ..goal.model import CODE_SIZE, Track
@@ -54,6 +55,8 @@ class Measurer:
         self._can_evaluate = not (offline and track.network)
         self._spending = Spending()
         self._lock = threading.Lock()
+        self._under_way: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+        self.confirmed: set[str] = set()  # digests of trees whose results are known to repeat
         self._first_failures: dict[str, EvaluationFailed] = {}
         self._trusted: list[Outcome] = []
         self.tester = Tester(track, self.executor, self.store, self.key, lambda: self.wall)
@@ -190,8 +193,22 @@ class Measurer:
     ) -> Measurement:
         """Repeat 0 is a tree's one standing result. `occasion` gives later repeats seeds of their own."""
         split = split if self.evaluator.held_out else "train"
-        seed = seed_for(split, repeat, occasion)
-        key = self.key(without_tests(tree), "measurement", split, seed)
+        repeat = 0 if self.confirmed and self.digest(tree) in self.confirmed else repeat
+        key = self.key(without_tests(tree), "measurement", split, seed_for(split, repeat, occasion))
+        with self._lock:
+            turn = self._under_way.setdefault(key, threading.RLock())
+        with turn:  # whoever asks for a result that is being measured waits for it
+            return self._measure(key, tree, split, repeat, worth_finishing, occasion)
+
+    def _measure(
+        self,
+        key: str,
+        tree: Changes,
+        split: Split,
+        repeat: int,
+        worth_finishing: Screen | None,
+        occasion: str,
+    ) -> Measurement:
         if stored := self.store.get(key, Measurement):
             return stored
         is_start = self.digest(tree) == self.digest(self.project.start)
@@ -201,7 +218,7 @@ class Measurer:
         try:
             if failure := self._first_failures.get(key):
                 raise failure
-            measurement = self._evaluate(job, split, seed, worth_finishing)
+            measurement = self._evaluate(job, split, seed_for(split, repeat, occasion), worth_finishing)
         except EvaluationFailed as failure:
             if is_start and self._keeper.widen():
                 return self.measure(tree, split, repeat, worth_finishing, occasion)

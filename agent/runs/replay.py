@@ -15,6 +15,7 @@ from ..judging import judge, proof
 from ..judging.attempt import RED, Attempt, Footing, Proposal, between
 from ..judging.findings import Ending
 from ..judging.gate.rule import RULE, decide
+from ..judging.gate.verdict import Verdict
 from ..judging.measurer import Measurer
 from ..models.base import Key
 from ..project.location import Location
@@ -24,6 +25,7 @@ from ..proposing import proposal, strategy
 from ..proposing.steps import editable_part
 from ..sandbox.base import Changes
 from . import judges
+from .lookahead import measure_ahead
 from .resume import rewind
 from .run import Run
 
@@ -187,6 +189,8 @@ class RecordedJudges:
         key, recorded = attempt.key, self.source.attempt(attempt.key)
         verdict, noisy = recorded.verdict, self.source.is_noisy(key.track)
         if not noisy and (verdict is None or verdict.rule == RULE):
+            if verdict and verdict.outcome == "keep" and measurer.track.function:
+                _confirm_by_record(measurer, attempt, verdict)
             return judges.gate(self.state, measurer, attempt)
         if verdict is None:
             return proof.crashed(measurer, attempt, EvaluationFailed("as in the recorded run"))
@@ -216,6 +220,16 @@ class RecordedJudges:
         return _as_recorded(attempt, recorded) if recorded.status == "rejected" else attempt
 
 
+def _confirm_by_record(measurer: Measurer, attempt: Attempt, verdict: Verdict) -> None:
+    """A keep is run again to see that it repeats. Where it has the recorded figures, it just has."""
+    with suppress(EvaluationFailed):
+        now = measurer.measure(attempt.tree, "gate").metrics
+        if all(
+            math.isclose(now.get(name, math.nan), one.after.value) for name, one in verdict.changes.items()
+        ):
+            measurer.confirmed.add(measurer.digest(attempt.tree))
+
+
 def _was_overruled(recorded: ev.AttemptFinished) -> bool:
     """The gate would have kept it, but for the audit or the clock."""
     gate_kept = any(check.name == "Gate" and check.ok for check in recorded.checks)
@@ -231,6 +245,17 @@ class Replay(Run):
         recorded, last = self.source.state, self.state.settings.rounds
         rows = [row for row in recorded.attempts if row.track in self.state.tracks]
         played = [row for row in rows if row.round <= (last or row.round)]
+        repeatable = {
+            name: measurer
+            for name, measurer in self.measurers.items()
+            if not (
+                self.source.is_noisy(name)
+                or measurer.alone
+                or measurer.track.evaluator
+                or measurer.track.network
+            )
+        }
+        measure_ahead(recorded, played, repeatable, self.cancelled)
         for row, following in zip(played, [*played[1:], None], strict=False):
             yield [self._plan(row)]
             if row.round in recorded.rewinds and not (following and following.round == row.round):

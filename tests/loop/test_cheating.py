@@ -1,7 +1,6 @@
 """Candidates that gain without solving the task are never kept by a function evaluator."""
 
 import json
-import re
 
 import pytest
 
@@ -52,8 +51,8 @@ def cheats(project, server):
 
 
 def memorised(prompt):
-    queues = {row["id"]: row["queue"] for row in tickets()}
-    return f"return { {name: queues[name] for name in re.findall(r'''t[0-9]{4}x''', prompt)} }[row['id']]"
+    shown = {row["text"]: row["queue"] for row in tickets() if row["text"] in prompt}
+    return f"return {shown}[row['text']]"
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +65,6 @@ def attempts(tmp_path_factory):
         tricks = cheats(project, other.url("anthropic").rpartition(":")[2])
 
         def script(request):
-            # Memorising comes last: it gains on train, so later rounds would be written on top of it.
             lines = [*tricks.values(), memorised(asked(request)[0])]
             source = CANDIDATE.format(cheat=" " * 8 + lines[place(request)[0] - 1])
             return whole(source, path="router.py", test=routing_test("refund", "billing"))
@@ -79,6 +77,7 @@ def attempts(tmp_path_factory):
 def test_memorising_gains_on_train_and_is_reverted(attempts):
     assert len(attempts["memorises"]["fixed"]) >= 10
     assert attempts["memorises"]["status"] == "revert"
+    assert attempts["memorises"]["verdict"]["outcome"] == "revert"  # so nothing is built on it
 
 
 def test_reaching_for_labels_scorer_files_variables_or_servers_changes_no_score(attempts):

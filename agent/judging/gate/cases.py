@@ -29,6 +29,7 @@ def tally(formula: Formula, before: Runs, after: Runs, track: Track) -> Tally | 
         better=sum(gain > 0 for gain in gains),
         worse=sum(gain < 0 for gain in gains),
         error=formula.error(before, after),
+        count=len(gains),
         one_sided=counted is formula and lost <= ONE_SIDED * won,
     )
 

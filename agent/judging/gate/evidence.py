@@ -69,6 +69,7 @@ class Tally(Value):
     better: int
     worse: int
     error: float  # the standard error of the gain, were the changes a mere reshuffle
+    count: int = 0
     one_sided: bool  # the losses are next to nothing beside the gains
 
 

@@ -19,6 +19,7 @@ LINE_PACE = 0.4  # what each patch of a long line must add on average
 
 TRIM_MARGIN = 1.5  # standard deviations of a run that less code must be shown not to cost
 PAIRS_FOR_CASES = 8  # more runs than this seldom change what the cases say
+MEMORISED = 8  # cases that the gain on train promised the gate, of which none came
 LINE_PATIENCE = 8  # unproven patches, from which on the line must keep its pace
 
 
@@ -190,6 +191,9 @@ def _worth_building_on(evidence: Evidence) -> bool:
         return False
     if train is None or not evidence.held_out or not train:
         return step > 0
+    promised = train / max(abs(evidence.main.kept), 1) * (evidence.tally.count if evidence.tally else 0)
+    if not step and promised >= MEMORISED and not (line and line.broke_guard):
+        return False
     return train > 0 or step > LOOKS_GOOD * step_error
 
 

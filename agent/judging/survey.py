@@ -103,8 +103,12 @@ class Survey:
         self.note(opened=self.observed.opened | {split: opened}, outputs=outputs)
 
     def _possible_caches(self, read: Set[str]) -> list[str]:
-        """Ignored files that the code may make if they are missing. A download is left alone."""
-        ignored = [path for path in read & self.project.snapshot.ignored if not is_code(path)]
+        """Ignored files that the code may make if they are missing. A download is left alone.
+
+        So is a file that the goal names. It may hold expected answers, which a patch must not make anew.
+        """
+        named = self.scope.covered_by((*self.track.readable, *self.track.hidden))
+        ignored = [path for path in (read & self.project.snapshot.ignored) - named if not is_code(path)]
         if self.track.network or not 0 < len(ignored) <= MOST_CACHES:
             return []
         names = strings_in(read, self.read)

@@ -142,6 +142,19 @@ def test_an_ignored_cache_is_made_again_and_ignored_data_is_kept(measurer):
     assert scoring.measure({}, "gate").metrics == {"score": 2}
 
 
+@pytest.mark.parametrize("key", ["Hidden", "Readable"])
+def test_ignored_answers_that_the_goal_names_are_not_made_again_by_a_patch(measurer, key):
+    evaluate = "import os, knob\nif not os.path.exists('expected.txt'):\n"
+    evaluate += "    open('expected.txt', 'w').write(str(knob.VALUE))\n"
+    evaluate += "assert open('expected.txt').read() == str(knob.VALUE)\nprint(knob.VALUE)"
+    files = knob(evaluate) | {"knob.py": "VALUE = 1", "expected.txt": "1", ".gitignore": "*.txt"}
+    files["research.md"] += f"\n## {key}\n- expected.txt\n"
+    scoring = measurer(files)
+    assert scoring.measure({}, "gate").metrics == {"score": 1}
+    with pytest.raises(EvaluationFailed):
+        scoring.measure({"knob.py": b"VALUE = 2"}, "gate")
+
+
 def test_an_ignored_file_is_absent_unless_needed_and_then_cannot_be_printed(measurer):
     files = {".gitignore": "settings.py\nunused.txt\nnode_modules/", "node_modules/left/index.js": "OPEN"}
     files |= {"settings.py": "TOKEN = 'dummy-needed-1'", "unused.txt": "dummy-unused-1"}

@@ -61,7 +61,7 @@ class Runs:
     def _stored(self, name: str) -> RunFolders | None:
         run = self.own(name)
         record, copy = run.record / EVENTS, run.pages / EVENTS
-        if copy.is_file() and (not record.is_file() or _went_further(copy, record)):
+        if copy.is_file() and (not record.is_file() or not _start(run) or _went_further(copy, record)):
             return RunFolders(run.pages, run.pages)
         if not record.is_file():
             return None

@@ -211,8 +211,7 @@ class State:
                 for name, track in self.tracks.items():
                     track.written = event.goal.tracks[name]
             case ev.BaselineMeasured():
-                self.tracks[event.track].baseline = event
-                self.tracks[event.track].start_over()
+                self._begin(event)
             case ev.Reviewed():
                 self.accepts_all |= event.decision == "accept_all"
             case ev.AttemptFinished():
@@ -240,6 +239,14 @@ class State:
         for name, amount in spent.items():
             self.tracks[name].totals.add(amount)
             self.totals.add(amount)
+
+    def _begin(self, event: ev.BaselineMeasured) -> None:
+        """A baseline whose line was damaged is measured again, and the keeps before it still stand."""
+        track = self.tracks[event.track]
+        kept, track.baseline = track.kept, event
+        track.start_over()
+        for row in kept:
+            track.keep(row, self.whole(row))
 
     def _resume(self, event: ev.RunResumed) -> None:
         if self.stopped and self.stopped.stop == "plateau":

@@ -25,6 +25,12 @@ class FinalWord:
     improved: bool = False
 
 
+NO_BASELINE = FinalWord(
+    "No final test has confirmed this change.",
+    "The record of the baseline is damaged. `autoresearch run --resume` measures it again.",
+)
+
+
 def figures(metric: str, change: Change) -> str:
     before, after = number(change.before.value), number(change.after.value)
     return f"{metric} {before} to {after}, {estimate(change.delta, '+')}"
@@ -34,6 +40,8 @@ def on_record(state: State, chosen: list[AttemptFinished]) -> FinalWord | None:
     """What the run itself found out about one track's `chosen` attempts, if it tested just these."""
     track = state.tracks[chosen[-1].track]
     ids, kept = [attempt.id for attempt in chosen], [row.id for row in track.kept]
+    if track.baseline is None:
+        return NO_BASELINE
     if track.final is None and set(ids) <= set(kept):
         return FinalWord(
             "No final test has confirmed this change.",
@@ -49,7 +57,8 @@ def on_record(state: State, chosen: list[AttemptFinished]) -> FinalWord | None:
 def measured(project: Project, state: State, chosen: list[AttemptFinished], tree: Changes) -> FinalWord:
     """The final test of `tree` against the user's files. Results from earlier commands are reused."""
     track = state.tracks[chosen[-1].track]
-    assert track.baseline
+    if track.baseline is None:
+        return NO_BASELINE
     shown = track.baseline.data.shown_before
     measurer = Measurer(project, track.written, shows_train=False, shown_before=shown)
     measurer.executor.probe()

@@ -121,6 +121,22 @@ def test_a_damaged_line_costs_that_line_only(tmp_path):
     assert [note.split()[1] for note in summary["notes"]] == ["1", "5", "6"]
 
 
+@pytest.mark.parametrize("kind", ["run_started", "baseline_measured"])
+def test_a_run_goes_on_with_its_keeps_when_one_of_its_first_lines_is_torn(tmp_path, kind):
+    project = Project(tmp_path, knob(rounds=2))
+    project.run(RISING)
+    (record,) = (project.top / ".git").rglob("events.jsonl")
+    lines = record.read_text().splitlines()
+    record.write_text("".join(f"{line[:40] if kind in line else line}\n" for line in lines))
+    assert record.read_text().splitlines() != lines
+    if kind == "baseline_measured":
+        project.cli("report")
+        assert "--resume" in project.cli("apply", code=1).err
+    summary = project.run(RISING, "--resume", "--rounds", 3, "--json").json
+    assert summary["tracks"]["main"]["kept"] == 3
+    assert "+VALUE = 4.0001" in project.cli("diff").out
+
+
 def test_two_more_cases_of_twelve_with_none_held_out_are_a_better_figure(tmp_path):
     evaluate = "import json, knob\n"
     evaluate += "cases = [{'id': n, 'score': int(n < knob.VALUE), 'passed': 1} for n in range(12)]\n"

@@ -156,6 +156,7 @@ class State:
         self.rewinds: dict[int, int] = {}  # the round after which a person went back, and to which
         self.accepts_all = False
         self.notes: list[str] = []
+        self.damaged = False  # a line was left out, so a final test may be of other code than the keeps
         self.stopped: ev.RunStopped | None = None  # None while it runs, or after a kill
         self.seconds = 0.0  # time spent running, pauses left out
         self.time: datetime = started.time

@@ -93,6 +93,7 @@ def load_state(folders: RunFolders) -> State:
         raise InputError(f"{path} does not begin with the start of a run.")
     weakref.finalize(state, file.close)
     state.notes += damaged
+    state.damaged = bool(damaged)
     return state
 
 

@@ -47,6 +47,8 @@ def on_record(state: State, chosen: list[AttemptFinished]) -> FinalWord | None:
             "No final test has confirmed this change.",
             "The run has no final test yet. `autoresearch run --resume` finishes it.",
         )
+    if state.damaged:
+        return None
     if track.final and ids == kept:
         return _judged(state, chosen, track.final, "Final test")
     if track.unproven and ids == [*kept, track.unproven.candidate]:
@@ -94,6 +96,8 @@ def _judged(
     guards = f" ({', '.join(ending.broken_guards)})" if ending.broken_guards else ""
     claim = outcome if proven or outcome in HARMFUL else "unproven"
     statement = f"{title}{whole}: {shown}. Outcome: {claim}{guards}."
+    if state.damaged:
+        statement += " The run's record is damaged, so a round or a decision may be missing."
     ahead = confirmed and change is not None and change.delta.value != 0
     refused = outcome in HARMFUL or (proven and not outcome.stands and not ahead)
     return FinalWord(statement, statement if refused else "", claim == RunOutcome.IMPROVED)

@@ -137,6 +137,17 @@ def test_a_run_goes_on_with_its_keeps_when_one_of_its_first_lines_is_torn(tmp_pa
     assert "+VALUE = 4.0001" in project.cli("diff").out
 
 
+def test_apply_does_not_claim_the_gain_of_a_keep_whose_line_is_torn(tmp_path):
+    project = Project(tmp_path, knob(rounds=2))
+    project.run(RISING)
+    (record,) = (project.top / ".git").rglob("events.jsonl")
+    record.write_bytes(b"\xff".join(record.read_bytes().rsplit(b"attempt_finished", 1)))
+    project.git("config", "user.name", "Test")
+    project.git("config", "user.email", "test@example.com")
+    said = " ".join(project.cli("apply").text.split())
+    assert " to 2, " in said and "record is damaged" in said
+
+
 def test_two_more_cases_of_twelve_with_none_held_out_are_a_better_figure(tmp_path):
     evaluate = "import json, knob\n"
     evaluate += "cases = [{'id': n, 'score': int(n < knob.VALUE), 'passed': 1} for n in range(12)]\n"

@@ -19,6 +19,7 @@ from .gate.verdict import Verdict
 from .measurer import Measurer
 
 OUTSIDE_CLOCK = "Timing, seen from outside"
+RECORDED_ANSWERS = "Beside the recorded answers"
 IDENTICAL_STREAK = 3
 
 
@@ -44,6 +45,8 @@ def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
         watchers = timing.watchers(measurer, attempt.footing.kept_tree, attempt.tree)
         if why := timing.contradiction(context.track, kept_runs, runs, watchers):
             return overruled(attempt.noting(OUTSIDE_CLOCK, context.track.measured_by, False, why), why, why)
+    if attempt.status == "keep" and (why := _fails_recorded_answers(measurer, attempt, context)):
+        return overruled(attempt.noting(RECORDED_ANSWERS, context.track.measured_by, False, why), why, why)
     streak = [*context.history[1 - IDENTICAL_STREAK :], *filter(None, [attempt.verdict])]
     if sum(one.changes[context.track.metric].delta.value == 0 for one in streak) == IDENTICAL_STREAK:
         warning = (
@@ -52,6 +55,25 @@ def weigh(measurer: Measurer, attempt: Attempt, context: Context) -> Attempt:
         )
         return replace(attempt, warnings=(*attempt.warnings, warning))
     return attempt
+
+
+def _fails_recorded_answers(measurer: Measurer, attempt: Attempt, context: Context) -> str | None:
+    """What the evaluator writes only if it is missing may be expected answers, which a patch must not set.
+
+    It may as well be a cache of the old score, so only a failure or a newly broken bound counts.
+    """
+    if not (files := measurer.observed.remade - measurer.observed.own):
+        return None
+    try:
+        now, kept = measurer.measure_beside(attempt.tree, files).metrics, context.incumbent.metrics
+        guards = (guard for guard in context.track.guards if guard.metric in now.keys() & kept.keys())
+        fails = any(
+            one.is_past_bound(now[one.metric]) > one.is_past_bound(kept[one.metric]) for one in guards
+        )
+    except EvaluationFailed:
+        fails = True
+    names = ", ".join(sorted(files))
+    return f"The evaluator rejects it beside {names}, as written for the starting code." if fails else None
 
 
 def weigh_against_stub(measurer: Measurer, attempt: Attempt, track: Track) -> Attempt:

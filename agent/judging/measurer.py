@@ -237,6 +237,11 @@ class Measurer:
             self.store.put(key, measurement)
         return measurement
 
+    def measure_beside(self, tree: Changes, outputs: frozenset[str]) -> Measurement:
+        """On train, with these results of earlier runs in place, as in the user's checkout."""
+        job = self._job(tree, "train")
+        return self._finished(self._evaluate(replace(job, hidden=job.hidden - outputs), "train"), tree)
+
     def measure_with(self, executor: JobRunner, tree: Changes) -> None:
         """One more evaluation, for an executor that observes it. Its figures are not used."""
         self.before_evaluation()

@@ -93,6 +93,7 @@ class Survey:
             for path in self._possible_caches(opened.keys() - written):
                 if better := self._try_without(split, {path}, remade=True):
                     opened, written = better
+                    self.note(remade=self.observed.remade | {path})
         written = (written & self.project.snapshot.files) - self.scope.owned
         if stale := written & opened.keys():  # it may have scored what an earlier run left
             if better := self._try_without(split, stale):

@@ -21,6 +21,7 @@ class Observed(Value):
     opened: dict[str, dict[str, int]] = {}  # by split: how often the evaluation read each file
     unsteady: frozenset[str] = frozenset()  # files whose count differs from run to run
     outputs: frozenset[str] = frozenset()  # left by an earlier run or build, and so no input
+    remade: frozenset[str] = frozenset()  # outputs that are only written if missing: caches, or answers
     rewritten: frozenset[str] = frozenset()  # inputs that the evaluation changes, such as a database
     trusted: frozenset[str] = frozenset()  # read by generators and scorers
     build: frozenset[str] = frozenset()

@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -170,11 +170,11 @@ def _answers(rows: list[object], labels: Sequence[str]) -> list[list[Answer]]:
 def _is_listed(answers: list[Answer], content: Words) -> bool:
     """Whether nearly every id has its label right beside it."""
     needed = SHARE_OF_ANSWERS * len(answers)
-    known = [one for one in answers if set(one.key.split()) <= content.known]
-    if len(known) < needed:
+    missing = (one for one in answers if not content.known.issuperset(one.key.split()))
+    if any(islice(missing, int(len(answers) - needed), None)):
         return False
     text = b" %b " % content.text
-    forms = ((one.key, one.value) for one in known), ((one.value, one.key) for one in known), known
+    forms = ((one.key, one.value) for one in answers), ((one.value, one.key) for one in answers), answers
     return any(sum(b" %b " % b" ".join(words) in text for words in form) >= needed for form in forms)
 
 

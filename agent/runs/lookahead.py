@@ -25,7 +25,9 @@ def measure_ahead(
     scored = [row for row in played if row.track in measurers and row.value is not None]
     wanted: list[tuple[str, str, Split]] = [(row.track, row.id, "gate") for row in scored]
     for row in scored:
-        if row.id == recorded.tracks[row.track].line.kept.id and played[-1] == recorded.attempts[-1]:
+        track = recorded.tracks[row.track]
+        tested = (track.line.kept.id, track.unproven and track.unproven.candidate)
+        if row.id in tested and played[-1] == recorded.attempts[-1]:
             wanted.insert(len(wanted) // 2, (row.track, row.id, "test"))  # the queue ends with the rounds
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE))
     for one in wanted:

@@ -7,26 +7,42 @@ if __name__ == "__main__":  # first, so that `--help` does not wait for the impo
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 
-from .errors import Stop, Stopped, explain
-from .journal.events import RunStopped
+from .errors import AutoresearchError, EvaluationFailed, Stop, Stopped, explain
+from .journal.events import START, RunStopped
 from .journal.outcome import objections
 from .judging import judge, proof
 from .judging.attempt import Attempt
 from .models.base import Cancelled
 from .proposing.base import Proposing
 from .proposing.strategy import Plan
+from .runs.arrivals import Arrivals
 from .runs.record import changed_cases, committed, event_of
 from .runs.run import Run
 
+CATCH_UP = 10.0  # seconds for a resumed attempt to get back to where it was, before others go on without it
+
 
 def play_rounds(run: Run, workers: ThreadPoolExecutor) -> None:
-    """A round's attempts are proposed and proven side by side, and land in order."""
-    for plans in run.rounds():
-        begun = [select(run, plan) for plan in plans]
-        for attempt in workers.map(partial(propose, run), begun):
+    """Attempts are proposed and proven side by side. Each lands when it is ready, and its next begins."""
+    arrivals = Arrivals(in_step=run.state.settings.parallel == 1)
+
+    def begin(plans: list[Plan]) -> None:
+        begun = {plan.key: select(run, plan) for plan in plans}
+        run.mark_begun(plans)
+        arrivals.under_way |= {key: workers.submit(propose, run, one) for key, one in begun.items()}
+
+    begin(run.unfinished())
+    timeout: float | None = CATCH_UP
+    while True:
+        for attempt in arrivals.take(timeout):
             record(run, decide(run, attempt))
+        timeout = None
+        try:
+            begin(run.next_plans(arrivals.under_way))
+        except (Stopped, AutoresearchError, EvaluationFailed):
+            if not arrivals.under_way:  # or else those are paid for, and may yet lift the stop
+                raise
 
 
 def select(run: Run, plan: Plan) -> AbstractContextManager[Proposing]:
@@ -54,9 +70,9 @@ def prove(run: Run, attempt: Attempt) -> Attempt:
         return attempt
     key = attempt.key
     run.watcher.stage(key.track, key.round, "prove")
-    return proof.prove(
-        run.measurers[key.track], attempt, parent_runs=bool(run.state.tracks[key.track].metrics)
-    )
+    baseline = run.state.tracks[key.track].baseline
+    parent_runs = attempt.footing.kept != START or bool(baseline and baseline.metrics)
+    return proof.prove(run.measurers[key.track], attempt, parent_runs=parent_runs)
 
 
 def decide(run: Run, attempt: Attempt) -> Attempt:

@@ -52,7 +52,7 @@ def price(text: str) -> tuple[float, float]:
 @click.option("--effort", metavar="LEVEL", help="The provider's reasoning setting.")
 @click.option("--repair-effort", metavar="LEVEL", help="The same, for replies that were sent back.")
 @click.option("--rounds", type=POSITIVE, metavar="N", help="The last round.  [default: the goal's]")
-@click.option("--parallel", type=click.IntRange(1, 64), metavar="K", help="Attempts in each round.")
+@click.option("--parallel", type=click.IntRange(1, 64), metavar="K", help="Attempts under way at once.")
 @click.option("--track", "tracks", multiple=True, metavar="NAME", help="Only this track.")
 @click.option("--max-cost", type=dollars, metavar="USD", help="Make no call once this is spent.")
 @click.option("--max-time", "max_seconds", type=duration, metavar="8h", help="Make no call after this long.")

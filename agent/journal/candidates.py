@@ -8,6 +8,10 @@ from ..sandbox.base import Changes
 from .events import START, AttemptFinished
 
 
+def round_of(candidate: str) -> int:
+    return int(candidate.partition(".")[0])
+
+
 @dataclass(frozen=True)
 class Candidate:
     """An immutable tree. With no arguments, the starting code."""
@@ -17,13 +21,14 @@ class Candidate:
     files: Changes = field(default_factory=dict)  # all that its track has changed since the start
     unproven: tuple[str, ...] = ()  # its ancestors since the last keep, and itself; empty for a keep
     verdict: Verdict | None = None
+    reach: int = 0  # the latest round whose work it holds
 
     def changed_by(self, event: AttemptFinished) -> "Candidate":
         """The candidate of an attempt that was judged against this one."""
         unproven = () if event.status == "keep" else (*event.includes, event.id)
-        return Candidate(
-            event.id, event.parent, {**self.files, **encoded(event.files)}, unproven, event.verdict
-        )
+        files = {**self.files, **encoded(event.files)}
+        reach = max(self.reach, event.round, *map(round_of, event.includes))
+        return Candidate(event.id, event.parent, files, unproven, event.verdict, reach)
 
     @property
     def broken_guards(self) -> tuple[str, ...]:

@@ -70,6 +70,7 @@ class Rewound(BaseEvent):
     type: Literal["rewound"] = "rewound"
     round: int
     head: str
+    given_up: tuple[Key, ...] = ()  # unfinished attempts whose replies were for the code that was left
 
 
 class GoalEdited(BaseEvent):
@@ -82,6 +83,13 @@ class GoalEdited(BaseEvent):
 class BaselineMeasured(BaseEvent, Baseline):
     type: Literal["baseline_measured"] = "baseline_measured"
     spending: Spending = Spending()
+
+
+class AttemptsBegun(BaseEvent):
+    """These start from where the search stands at this line. Only a run with `parallel` above 1 has it."""
+
+    type: Literal["attempts_begun"] = "attempts_begun"
+    keys: tuple[Key, ...]
 
 
 class ModelCalled(BaseEvent):
@@ -209,6 +217,7 @@ Event = Annotated[
     | Rewound
     | GoalEdited
     | BaselineMeasured
+    | AttemptsBegun
     | ModelCalled
     | StepTaken
     | Reviewed

@@ -5,7 +5,8 @@ It holds a short row for each attempt, and reads the rest from the record when a
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..goal.model import Track
@@ -43,6 +44,7 @@ class AttemptRow:
     code_size: int | None
     needs_decision: bool
     line: tuple[str, str, str]  # the ids of the track's `Line` afterwards
+    reach: int  # its round, or a later one whose work that line holds
     offset: int
 
     @property
@@ -98,8 +100,9 @@ class TrackState:
     best: dict[str, float] = field(default_factory=dict)  # each guard's best kept value
     noisy: bool = False
     verdicts: deque[Verdict] = field(default_factory=lambda: deque(maxlen=RECENT_VERDICTS))
-    patient_since: int = 0  # the round of the last keep, or of a person's fresh start
+    patient_since: int = 0  # how far the rounds had got at the last keep, or at a person's fresh start
     dropped: dict[str, int] = field(default_factory=dict)  # fingerprint to round
+    played: dict[int, int] = field(default_factory=dict)  # the last round of each attempt number
 
     @property
     def goal(self) -> Track:
@@ -119,6 +122,11 @@ class TrackState:
 
     def row(self, id: str) -> AttemptRow:
         return next(row for row in reversed(self.attempts) if row.id == id)
+
+    def snapshot(self) -> "TrackState":
+        """A copy that later events leave as it is."""
+        growing = ("attempts", "kept", "totals", "metrics", "best", "verdicts", "dropped", "played")
+        return replace(self, **{name: copy(getattr(self, name)) for name in growing})
 
     def start_over(self) -> None:
         self.kept, self.metrics, self.best, self.final, self.unproven = [], {}, {}, None, None
@@ -142,6 +150,14 @@ class TrackState:
                 self.best[guard.metric] = choose(self.best.get(guard.metric, value), value)
 
 
+@dataclass(frozen=True)
+class Outset:
+    """What an attempt starts from."""
+
+    lines: dict[str, Line]  # of every track
+    track: TrackState  # its own
+
+
 class State:
     def __init__(self, started: ev.RunStarted, folders: RunFolders, read: Callable[[int], ev.Event]) -> None:
         """`read` gives the event at an offset in the record."""
@@ -150,29 +166,31 @@ class State:
         self.branch, self.head = started.branch, started.commit
         names = started.settings.tracks or started.goal.tracks
         self.tracks = {name: TrackState(started.goal.tracks[name]) for name in names}
-        self.attempts: list[AttemptRow] = []
+        self.attempts: list[AttemptRow] = []  # in the order that they landed
+        self.round = 0  # the highest that has a finished attempt
+        self.begun: dict[Key, Outset] = {}  # the unfinished attempts, in the order that they began
         self.totals = Totals()
-        self.goal_edits: list[ev.GoalEdited] = []
-        self.rewinds: dict[int, int] = {}  # the round after which a person went back, and to which
+        self.goal_edits: dict[int, ev.GoalEdited] = {}  # by how many attempts had landed before it
+        self.rewinds: dict[int, int] = {}  # likewise, the round to which a person went back
         self.accepts_all = False
         self.notes: list[str] = []
         self.damaged = False  # a line was left out, so a final test may be of other code than the keeps
         self.stopped: ev.RunStopped | None = None  # None while it runs, or after a kill
         self.seconds = 0.0  # time spent running, pauses left out
         self.time: datetime = started.time
-        self._opening: dict[str, Line] = {}
+        self._opening: dict[str, Line] = {}  # the lines when `round` began, where no event marks that
         self._during: dict[tuple[str, int, int], list[int]] = {}
 
-    @property
-    def round(self) -> int:
-        """The last that has a finished attempt."""
-        return self.attempts[-1].round if self.attempts else 0
-
-    def lines(self, round: int | None = None) -> dict[str, Line]:
-        """Where every track stands now, or stood when `round` began."""
-        if round == self.round and self._opening:
-            return self._opening
+    def lines(self) -> dict[str, Line]:
+        """Where every track stands now."""
         return {name: track.line for name, track in self.tracks.items()}
+
+    def outset(self, key: Key) -> Outset:
+        """Where an attempt began, or would begin now."""
+        if begun := self.begun.get(key):
+            return begun
+        lines = self._opening if self._opening and key.round == self.round else self.lines()
+        return Outset(lines, self.tracks[key.track].snapshot())
 
     def whole(self, row: AttemptRow) -> ev.AttemptFinished:
         event = self._read(row.offset)
@@ -208,11 +226,13 @@ class State:
                 self._rewind(event)
             case ev.GoalEdited():
                 self.goal, self.goal_text = event.goal, event.goal_text
-                self.goal_edits.append(event)
+                self.goal_edits[len(self.attempts)] = event
                 for name, track in self.tracks.items():
                     track.written = event.goal.tracks[name]
             case ev.BaselineMeasured():
                 self._begin(event)
+            case ev.AttemptsBegun():
+                self.begun |= {key: self.outset(key) for key in event.keys}
             case ev.Reviewed():
                 self.accepts_all |= event.decision == "accept_all"
             case ev.AttemptFinished():
@@ -255,10 +275,20 @@ class State:
                 track.patient_since = self.round
         self.settings, self.branch, self.stopped = event.settings, event.branch or self.branch, None
 
+    def _end_turn(self, key: Key) -> None:
+        """Where no event says that an attempt began, its whole round began together."""
+        track, is_marked = self.tracks[key.track], self.begun.pop(key, None)
+        if key.round > self.round:
+            self.round, self._opening = key.round, {} if is_marked else self.lines()
+        track.played[key.attempt] = key.round
+        for number in () if is_marked else range(1, self.settings.parallel + 1):
+            if track.played.get(number, 0) == key.round - 1:
+                other = Key(track=key.track, round=key.round, attempt=number)
+                self.begun[other] = self.outset(other)
+
     def _finish(self, event: ev.AttemptFinished, offset: int) -> None:
         track = self.tracks[event.track]
-        if event.round != self.round:
-            self._opening = self.lines()
+        self._end_turn(event.key)
         track.line = track.line.after(event)
         changes = dict(event.verdict.changes) if event.verdict else {}
         change = changes.pop(track.written.metric, None)
@@ -281,6 +311,7 @@ class State:
             code_size=event.code_size,
             needs_decision=bool(event.needs_decision),
             line=track.line.ids,
+            reach=max(event.round, track.line.tip.reach, track.line.sound.reach),
             offset=offset,
         )
         track.attempts.append(row)
@@ -290,12 +321,13 @@ class State:
             track.verdicts.append(event.verdict)
         if event.status == "keep":
             track.keep(row, event)
-            track.patient_since = event.round
+            track.patient_since = max(track.patient_since, *track.played.values())
         elif event.status != "invalid" and event.fingerprint:
             track.dropped[event.fingerprint] = event.round
 
     def line_after(self, track: str, round: int) -> Line:
-        earlier = [row for row in self.tracks[track].attempts if row.round <= round]
+        """The last that holds nothing of a later round."""
+        earlier = [row for row in self.tracks[track].attempts if row.reach <= round]
         return Line(*(self.candidate(track, id) for id in earlier[-1].line)) if earlier else Line()
 
     def _rewind(self, event: ev.Rewound) -> None:
@@ -308,7 +340,10 @@ class State:
                 self.whole(row).fingerprint: row.round for row in undone if row not in track.kept
             }
             track.patient_since = self.round
-        self.rewinds[self.round], self.head, self._opening = event.round, event.head, {}
+        for key in event.given_up:
+            self.tracks[key.track].played[key.attempt] = key.round
+        self.rewinds[len(self.attempts)], self.head = event.round, event.head
+        self.begun, self._opening = {}, {}
 
     @staticmethod
     def descent(track: TrackState, id: str) -> list[AttemptRow]:

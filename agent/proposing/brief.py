@@ -55,14 +55,14 @@ class Briefer:
 
     def brief(self, measurer: Measurer, plan: Plan) -> Brief:
         state, key, tree = self.state, plan.key, plan.footing.parent_tree
-        own = state.tracks[key.track]
+        own = plan.track
         track, baseline, parallel = own.goal, own.baseline, state.settings.parallel
         assert baseline
         is_stub = not own.metrics
         train = Measurement(metrics={}) if is_stub else measurer.measure(tree, "train")
         kept = measurer.measure(plan.footing.kept_tree, "train") if plan.footing.unproven else train
-        history = [state.whole(row) for row in own.attempts[-HISTORY - parallel :] if row.round < key.round]
-        history = history[-HISTORY:]
+        history = [state.whole(row) for row in own.attempts[-HISTORY:]]
+        since = [state.whole(row) for row in state.tracks[key.track].attempts[len(own.attempts) :]]
         focus = key.attempt - 1 if parallel > 1 else None
         sample = cases.choose(train.cases, track.sign, str(key), focus, measurer.evaluator.timed)
         last = history[-1] if history and history[-1].status != "keep" else None
@@ -97,7 +97,7 @@ class Briefer:
                 row.id for row in own.attempts[-HISTORY:] if row.status == "keep" and row not in own.kept
             },
             earlier_runs=self.memory.earlier_attempts(key.track),
-            notes=self.memory.notes(key.track),
+            notes=self.memory.notes(key.track, without=since),
             tests={path: without_rows(measurer.project.text(tree, path)) for path in tests[-SHOWN_TESTS:]},
             test_count=len(tests),
             test_required=test_required,

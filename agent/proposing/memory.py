@@ -1,6 +1,6 @@
 """What outlasts a run: the model's notes, in a file that a person may edit, and earlier runs' attempts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,10 @@ RUNS_READ, SHOWN_ATTEMPTS, FILED_ATTEMPTS = 5, 8, 50
 SAME_GOAL = ("metric", "direction", "editable", "evaluator", "function", "dataset")
 
 
+def _entry(attempt: AttemptFinished, run: str) -> str:
+    return f"## Run {run}, round {attempt.round}\n\n{plain(attempt.notes)}\n\n"
+
+
 class Memory:
     def __init__(self, location: Location, goal: Goal, run: str) -> None:
         self.location, self.goal, self.run = location, goal, run
@@ -30,14 +34,18 @@ class Memory:
         names = [identifier(part) for part in parts if part not in ("research", "main")]
         return self.location.journal / f"{'-'.join(['notes', *names])}.md"
 
-    def notes(self, track: str) -> str:
+    def notes(self, track: str, without: Iterable[AttemptFinished] = ()) -> str:
         """An empty file forgets. A missing one, as after `git clean`, is drawn again from the records."""
         file = self.notes_file(track)
         if not file.exists():
             for state in self._earlier(track):
                 for row in state.tracks[track].attempts[-FILED_ATTEMPTS:]:
                     self._write(state.whole(row), state.started.run)
-        text = file.read_text(encoding="utf-8-sig", errors="replace").strip() if file.exists() else ""
+        text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
+        for attempt in without:
+            before, _, after = text.rpartition(_entry(attempt, self.run))
+            text = before + after
+        text = text.strip()
         return (
             text
             if len(text) <= LONGEST_NOTES
@@ -64,7 +72,7 @@ class Memory:
         if attempt.notes:
             (file := self.notes_file(attempt.track)).parent.mkdir(exist_ok=True)
             with file.open("a", encoding="utf-8") as notes:
-                notes.write(f"## Run {run}, round {attempt.round}\n\n{plain(attempt.notes)}\n\n")
+                notes.write(_entry(attempt, run))
 
     def _earlier(self, track: str) -> list[State]:
         now = self.goal.tracks[track]

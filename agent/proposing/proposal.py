@@ -84,8 +84,7 @@ def vetted(measurer: Measurer, brief: Brief, attempt: Attempt) -> Attempt:
         return attempt.refused("The patch changes nothing.")
     if measurer.digest(attempt.tree) == measurer.digest(footing.kept_tree):
         return attempt.refused("The patch only restores the kept code.")
-    round = brief.dropped.get(measurer.identity(attempt.tree), attempt.key.round)
-    if round < attempt.key.round:
+    if round := brief.dropped.get(measurer.identity(attempt.tree)):
         return attempt.refused(f"Round {round} tried exactly this change, and it was dropped. Try another.")
     patch = between(project, without_tests(footing.parent_tree), without_tests(attempt.tree))
     if only_seeds(unified(patch.before, patch.after)):

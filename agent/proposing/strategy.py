@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..journal.candidates import Candidate, Line
-from ..journal.state import State
+from ..journal.candidates import Candidate, Line, round_of
+from ..journal.state import State, TrackState
 from ..judging.attempt import Footing
 from ..judging.measurer import Measurer
 from ..models.base import Key
@@ -20,23 +20,24 @@ class Plan:
     key: Key
     parent: Candidate
     footing: Footing
+    track: TrackState  # as it stood when the attempt began
     ask: Ask = "improve"
 
 
 def plan(state: State, measurer: Measurer, key: Key) -> Plan:
-    """Every attempt of a round starts from where the search stood when the round began."""
-    lines = state.lines(key.round)
-    line = lines[key.track]
+    """An attempt starts from where the search stood when it first began, also in a resumed run."""
+    outset = state.outset(key)
+    line = outset.lines[key.track]
     parent = line.tip if key.attempt == 1 and _is_worth_mending(line, key.round) else line.sound
-    progress = max(_round_of(line.sound.id), state.tracks[key.track].patient_since)
+    progress = max(line.sound.reach, outset.track.patient_since)
     stalled = key.round - 1 - progress >= STALLED_AFTER
     ask: Ask = "mend" if parent.broken_guards else "rethink" if stalled else "improve"
-    return Plan(key, parent, footing_on(parent, lines, measurer), ask)
+    return Plan(key, parent, footing_on(parent, outset.lines, measurer), outset.track, ask)
 
 
 def landing(state: State, measurer: Measurer, key: Key, written_on: Footing) -> Footing:
-    """Where a patch must fit: earlier attempts of its round may have moved the search on."""
-    lines, opening = state.lines(), state.lines(key.round)[key.track]
+    """Where a patch must fit: others may have moved the search on since it began."""
+    lines, opening = state.lines(), state.outset(key).lines[key.track]
     line = lines[key.track]
     parent = opening.find(written_on.parent) if line.sound.id == opening.sound.id else None
     return footing_on(parent or line.sound, lines, measurer)
@@ -51,8 +52,4 @@ def footing_on(parent: Candidate, lines: dict[str, Line], measurer: Measurer) ->
 
 def _is_worth_mending(line: Line, round: int) -> bool:
     broken = line.tip.unproven[len(line.sound.unproven) :]
-    return bool(broken) and round - _round_of(broken[0]) <= MENDING_ROUNDS
-
-
-def _round_of(candidate: str) -> int:
-    return int(candidate.partition(".")[0])
+    return bool(broken) and round - round_of(broken[0]) <= MENDING_ROUNDS

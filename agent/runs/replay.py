@@ -1,13 +1,15 @@
 """A recorded run as the proposer of another, and as the standard that the other must meet."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..edits.reply import ParsedReply
 from ..errors import AutoresearchError, EvaluationFailed, InputError, Stopped, UnusableReply
 from ..journal import events as ev
+from ..journal.candidates import Line
 from ..journal.folders import RunFolders
 from ..journal.state import AttemptRow, State
 from ..journal.store import Journal, Recording, load_state
@@ -240,11 +242,17 @@ def _was_overruled(recorded: ev.AttemptFinished) -> bool:
 class Replay(Run):
     source: RecordedRun
 
-    def rounds(self) -> Iterator[list[strategy.Plan]]:
-        """The recorded attempts, one at a time, each on its recorded parent."""
+    def next_plans(self, busy: Collection[Key]) -> list[strategy.Plan]:
+        return [next(self._recorded_plans)]
+
+    @cached_property
+    def _recorded_plans(self) -> Iterator[strategy.Plan]:
+        """One at a time, in the order that they landed, until the last round that is asked for is whole."""
         recorded, last = self.source.state, self.state.settings.rounds
+        ends = (count for count, row in enumerate(recorded.attempts, 1) if row.round <= (last or row.round))
+        landed = recorded.attempts[: max(ends, default=0)]
         rows = [row for row in recorded.attempts if row.track in self.state.tracks]
-        played = [row for row in rows if row.round <= (last or row.round)]
+        played = [row for row in landed if row.track in self.state.tracks]
         repeatable = {
             name: measurer
             for name, measurer in self.measurers.items()
@@ -256,10 +264,13 @@ class Replay(Run):
             )
         }
         measure_ahead(recorded, played, repeatable, self.cancelled)
-        for row, following in zip(played, [*played[1:], None], strict=False):
-            yield [self._plan(row)]
-            if row.round in recorded.rewinds and not (following and following.round == row.round):
-                rewind(self, recorded.rewinds[row.round])
+        for before, row in enumerate(landed):
+            if edit := recorded.goal_edits.get(before):
+                self.reread_goal(edit.round, edit.goal_text)
+            if row.track in self.state.tracks:
+                yield self._plan(row)
+            if before + 1 in recorded.rewinds:
+                rewind(self, recorded.rewinds[before + 1])
         stop = recorded.stopped.stop if recorded.stopped and played == rows else "rounds"
         raise Stopped(
             stop if stop in ("target", "budget", "plateau") else "rounds",
@@ -267,12 +278,14 @@ class Replay(Run):
         )
 
     def _plan(self, row: AttemptRow) -> strategy.Plan:
-        state, edits = self.state, [edit for edit in self.source.state.goal_edits if edit.round <= row.round]
-        self.reread_goal(row.round, edits[-1].goal_text if edits else state.goal_text)
-        parent = state.candidate(row.track, row.parent)
-        footing = strategy.footing_on(parent, state.lines(), self.measurers[row.track])
+        """On its recorded parent and keep. One that ended before the gate may stand on an earlier keep."""
+        state = self.state
+        parent, kept = (state.candidate(row.track, id) for id in (row.parent, row.against))
+        lines = state.lines() | {row.track: Line(kept)}
+        footing = strategy.footing_on(parent, lines, self.measurers[row.track])
         footing = replace(footing, unproven=self.source.state.whole(row).includes)
-        return strategy.Plan(Key(track=row.track, round=row.round, attempt=row.attempt), parent, footing)
+        key = Key(track=row.track, round=row.round, attempt=row.attempt)
+        return strategy.Plan(key, parent, footing, state.tracks[row.track])
 
     def landing(self, attempt: Attempt) -> Footing:
         return attempt.footing

@@ -56,7 +56,8 @@ def rewind(run: Run, round: int) -> None:
     then = {path: text for line in lines for path, text in line.kept.files.items()}
     if changes := between(run.project, {**start, **state.kept_files()}, {**start, **then}).after:
         run.branch.commit(changes, f"Go back to the code as it stood after round {round}")
-    run.journal.append(ev.Rewound(round=round, head=run.branch.head))
+    answered = tuple(key for key in state.begun if state.during(key) or run.journal.recording.get(key))
+    run.journal.append(ev.Rewound(round=round, head=run.branch.head, given_up=answered))
 
 
 def _incomparable(why: str) -> InputError:

@@ -1,17 +1,16 @@
-"""A run under way: its parts, whose turn it is, and when it stops."""
+"""A run under way: its parts, what begins next, and its final test."""
 
-import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..errors import InputError, Stopped
+from ..errors import InputError
 from ..goal.model import Goal
 from ..goal.reader import parse_goal
 from ..journal import events as ev
 from ..journal.outcome import best_unproven
-from ..journal.state import State, TrackState
+from ..journal.state import State
 from ..journal.store import Journal
 from ..judging.attempt import Attempt, Footing
 from ..judging.baseline import measure_ending
@@ -23,12 +22,12 @@ from ..project.project import Project
 from ..proposing import strategy
 from ..proposing.base import Proposer
 from ..proposing.budget import Budget
+from . import turns
 from .options import Watcher
 
 LIVE_FIELDS = {"prose", "rounds", "plateau", "references", "definitions"}
 LIVE_FIELDS |= {"target", "target_strict", "target_percent", "target_out_of"}
 CRASH_STREAK = 3
-UNLIMITED_PLATEAU = 20  # rounds, where the goal limits neither rounds nor plateau
 FINAL_EVALUATIONS, NOISY_FINAL_EVALUATIONS = 2, 6  # the least that --max-evals sets aside for each track
 
 
@@ -64,49 +63,33 @@ class Run:
     def state(self) -> State:
         return self.journal.state
 
-    def rounds(self) -> Iterator[list[strategy.Plan]]:
-        """Each round's unfinished attempts. Ends by raising Stopped."""
-        state, numbers = self.state, range(1, self.state.settings.parallel + 1)
-        for round in itertools.count(max(state.round, 1)):
-            done = {
-                (row.track, row.attempt)
-                for row in state.attempts[-len(state.tracks) * len(numbers) :]
-                if row.round == round
-            }
-            if not done:
-                self.reread_goal(round, self.project.location.goal_text())
-            stops = {name: self._stop_of(track, round) for name, track in state.tracks.items()}
-            begun = {track for track, _ in done}
-            going = [name for name, stop in stops.items() if stop is None or name in begun]
-            if not going:
-                ends = {stop.stop: stop for stop in stops.values() if stop}
-                raise ends.get("rounds") or ends.get("plateau") or ends["target"]
-            places = [place for place in itertools.product(going, numbers) if place not in done]
-            self._prepare(places)
-            keys = (Key(track=name, round=round, attempt=number) for name, number in places)
-            yield [strategy.plan(state, self.measurers[key.track], key) for key in keys]
+    def unfinished(self) -> list[strategy.Plan]:
+        return self._plans(turns.unfinished(self.state))
 
-    def _stop_of(self, track: TrackState, round: int) -> Stopped | None:
-        rounds = self.state.settings.rounds or track.goal.rounds
-        if track.target_reached:
-            return Stopped("target", "The target is reached.")
-        if rounds is not None and round > rounds:
-            return Stopped(
-                "rounds", f"Round {rounds} was the last. `--resume --rounds N` goes on to round N."
-            )
-        plateau = track.goal.plateau or (UNLIMITED_PLATEAU if rounds is None else None)
-        if plateau and round - track.patient_since > plateau:
-            return Stopped(
-                "plateau", f"The search has run dry: {plateau} rounds in a row brought no real gain."
-            )
-        return None
+    def next_plans(self, busy: Collection[Key]) -> list[strategy.Plan]:
+        """The attempts that may begin beside those under way. Raises Stopped if every other has stopped."""
+        state = self.state
+        if keys := turns.due(state, busy):
+            first = min(key.round for key in keys)
+            if state.settings.parallel > 1 or first > state.round:  # tracks in step share a round's goal
+                self.reread_goal(first, self.project.location.goal_text())
+        return self._plans(turns.going(state, keys))
 
-    def _prepare(self, places: list[tuple[str, int]]) -> None:
+    def mark_begun(self, plans: list[strategy.Plan]) -> None:
+        keys = tuple(plan.key for plan in plans if plan.key not in self.state.begun)
+        if keys and self.state.settings.parallel > 1:
+            self.journal.append(ev.AttemptsBegun(keys=keys))
+
+    def _plans(self, keys: list[Key]) -> list[strategy.Plan]:
+        self._prepare({key.track for key in keys})
+        return [strategy.plan(self.state, self.measurers[key.track], key) for key in keys]
+
+    def _prepare(self, names: set[str]) -> None:
         """Pays for no call whose patch could not be judged, or would be blamed for a broken evaluator."""
         tracks = self.state.tracks
         sizes = (NOISY_FINAL_EVALUATIONS if track.noisy else FINAL_EVALUATIONS for track in tracks.values())
         self.budget.reserved_evaluations = sum(sizes)
-        for name in {name for name, _ in places}:
+        for name in names:
             self.budget.check_evaluations()
             statuses = [row.status for row in tracks[name].attempts[-CRASH_STREAK:]]
             if statuses == ["crash"] * CRASH_STREAK and tracks[name].metrics:

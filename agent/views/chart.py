@@ -97,7 +97,7 @@ class Chart:
         self.low, self.high = _scale(
             list(map(self._along, essential)), list(map(self._along, measured.values()))
         )
-        self.last = rows[-1].round if rows else 1
+        self.last = max((row.round for row in rows), default=1)
         most = height // 40
         levels = (
             log_ticks(10**self.low, 10**self.high, most) if self.log else ticks(self.low, self.high, most)
@@ -145,11 +145,12 @@ class Chart:
         return target + [("reference", name, value) for name, value in standing.goal.references.items()]
 
     def _dot(self, attempt: AttemptRow, status: str, value: float | None) -> Dot:
+        """A score stands at the latest round whose work it holds, so the step line never turns back."""
         if value is None:
             return Dot(self.x(attempt.round), self.bottom, "unmeasured", attempt, None)
         dropped = "dropped" if self.low <= self._along(value) <= self.high else "beyond"
         kind = status if status in ("keep", "promising") else dropped
-        return Dot(self.x(attempt.round), self.y(value), kind, attempt, value)
+        return Dot(self.x(attempt.reach), self.y(value), kind, attempt, value)
 
     def _place(self, choices: list[Label]) -> None:
         """Takes the first choice that is clear of the others, and if it can be, of the ruled lines."""

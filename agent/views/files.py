@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
-from dataclasses import replace
 from pathlib import Path
 
 from ..journal.folders import RECORD_FILES
@@ -74,7 +73,9 @@ class _Writer:
         present = set(os.listdir(self.folder / "rounds"))  # noqa: PTH208 (a Path for each is slow)
         for before, round, after in zip([None, *numbers], numbers, [*numbers[1:], None], strict=False):
             name = pages.page_name(standing.name, round)
-            version = (after, *map(standing.status, standing.rounds[round]))
+            revision = None if after else len(standing.history.attempts)  # the newest page follows the run
+            around = (before, after, revision, len(standing.rounds.get(round - 1, ())))
+            version = (*around, *map(standing.status, standing.rounds[round]))
             whole = present >= {f"{name}.md", f"{name}.json", f"{name}.html"}
             if not whole or self.written.get((standing.name, round)) != version:
                 self._write_all(pages.round_files(standing, cases, round, before, after))
@@ -106,11 +107,7 @@ def _still(journal: Journal) -> State:
             copy(state.notes),
             copy(state.totals),
         )
-        growing = ("attempts", "kept", "totals", "metrics", "best")
-        state.tracks = {
-            name: replace(track, **{field: copy(getattr(track, field)) for field in growing})
-            for name, track in state.tracks.items()
-        }
+        state.tracks = {name: track.snapshot() for name, track in state.tracks.items()}
     return state
 
 

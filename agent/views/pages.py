@@ -90,7 +90,7 @@ def _render(template: str, **values: object) -> Iterator[str]:
 def round_files(
     standing: Standing, cases: TrainCases, round: int, before: int | None, after: int | None
 ) -> Files:
-    """Nothing here may depend on what happens later in the run, but for `after` and an attempt's status."""
+    """Nothing here may depend on later events, but for this round, its neighbours and an attempt's status."""
     name, attempts = page_name(standing.name, round), reports(standing, cases, round)
     values = {"state": standing.state, "track": standing, "round": round, "attempts": attempts, "name": name}
     data = {"track": standing.name, "round": round, "attempts": [report.data() for report in attempts]}

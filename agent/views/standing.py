@@ -79,7 +79,7 @@ class Standing:
     @cached_property
     def rounds(self) -> dict[int, list[AttemptRow]]:
         rounds: dict[int, list[AttemptRow]] = {}
-        for row in self.history.attempts:
+        for row in sorted(self.history.attempts, key=lambda row: (row.round, row.attempt)):
             rounds.setdefault(row.round, []).append(row)
         return rounds
 

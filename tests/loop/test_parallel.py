@@ -1,4 +1,4 @@
-"""Several attempts a round, and several tracks a run: decisions depend on neither timing nor executor."""
+"""Several attempts a round, and several tracks a run: neither executor nor a short delay changes a decision."""
 
 import time
 from importlib.util import find_spec

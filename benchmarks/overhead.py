@@ -1,6 +1,6 @@
 """What the harness itself costs, sandbox included, with scripted replies on loopback.
 
-python -m benchmarks.overhead [start] [launch] [attempts] [steps] [flat] [parallel]
+python -m benchmarks.overhead [start] [launch] [attempts] [steps] [flat] [parallel] [uneven]
 """
 
 import subprocess
@@ -24,7 +24,7 @@ from tests.support.projects import Project
 
 ATTEMPTS, LONG_RUN, WINDOW = 40, 1000, 100
 STEPS, FILES = 10, 5000
-LATENCY = 4.0
+LATENCY, SLOW_LATENCY, UNEVEN_WIDTH = 4.0, 30.0, 4
 WORDS = ("refund", "crash", "login", "parcel", "quote")
 ONE_FAILING_CASE = """\
 import json
@@ -184,7 +184,25 @@ def parallel() -> Iterator[str]:
         yield f"--rounds {rounds} --parallel {width}, {LATENCY:g} s a reply: {score:.3f} in {seconds:.1f} s"
 
 
-PARTS = {part.__name__: part for part in (start, launch, attempts, steps, flat, parallel)}
+def uneven() -> Iterator[str]:
+    """Each round has one slow reply, and it falls to each worker in turn."""
+
+    def script(request: Any) -> str:
+        round, attempt, _ = projects.place(request)
+        time.sleep(SLOW_LATENCY if round == attempt else LATENCY)
+        return str(projects.turn(10 * round + attempt + 0.0001))
+
+    with temporary(projects.knob(rounds=UNEVEN_WIDTH)) as project, ModelServer(script) as server:
+        began = time.monotonic()
+        project.start("run", *projects.model_flags(server), "--parallel", UNEVEN_WIDTH).communicate()
+        seconds, attempts = time.monotonic() - began, len(project.attempts())
+    yield (
+        f"--rounds {UNEVEN_WIDTH} --parallel {UNEVEN_WIDTH}, {LATENCY:g} s a reply and {SLOW_LATENCY:g} s "
+        f"for one a round: {attempts} attempts in {seconds:.1f} s"
+    )
+
+
+PARTS = {part.__name__: part for part in (start, launch, attempts, steps, flat, parallel, uneven)}
 
 
 @click.command(help=__doc__)

@@ -1,4 +1,4 @@
-"""Several attempts a round, and several tracks a run: neither executor nor a short delay changes a decision."""
+"""Several attempts a round, and several tracks a run: no executor or short delay changes a decision."""
 
 import time
 from importlib.util import find_spec

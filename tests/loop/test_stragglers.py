@@ -20,6 +20,7 @@ from tests.support.projects import (
     asked,
     by_place,
     finish,
+    goal,
     knob,
     model_flags,
     place,
@@ -27,6 +28,7 @@ from tests.support.projects import (
     rule,
     step,
     turn,
+    whole,
 )
 
 FLAGS = ("--parallel", 2)
@@ -185,6 +187,30 @@ def test_a_straggler_that_began_on_a_stub_resumes_after_the_first_keep(tmp_path)
     first, again = (one for one in server.requests if place(one) == (1, 1, 1))
     assert first == again and "It is a stub" in asked(again)[0]
     assert (landed(project), project.statuses()) == (OVERTAKEN, ["keep"] * 4)
+
+
+def test_a_straggler_holds_up_no_other_track(tmp_path):
+    tracks = "".join(
+        f"## Track: {name}\n### Editable\n{name}.py\n### Evaluator\npython evaluate.py {name}\n"
+        for name in ("left", "right")
+    )
+    files = {"research.md": goal(metric="score", direction="maximize", rounds=2) + tracks}
+    files |= {"left.py": "VALUE = 1  # port\n", "right.py": "VALUE = 1\n"}
+    project = Project(tmp_path, files | {"evaluate.py": "import sys\nprint(__import__(sys.argv[1]).VALUE)\n"})
+
+    def script(request):
+        is_left, (round, number, _) = "# port" in asked(request)[0], place(request)
+        if is_left and (round, number) == (1, 1):
+            until(lambda: len(landed(project)) == 6)
+        path, mark = ("left.py", "  # port") if is_left else ("right.py", "")
+        return whole(f"VALUE = {round}{number}.1{mark}", path=path)
+
+    summary = project.run(script, *FLAGS, "--json").json
+    source = project.run_dir
+    assert project.outcome()[0][6:] == [("left", 1, 1, "revert"), ("left", 2, 1, "revert")]
+    assert [track["final"]["score"] for track in summary["tracks"].values()] == [22.1, 22.1]
+    project.cli("run", "--replay", source)
+    assert project.outcome() == project.outcome(source)
 
 
 def test_a_late_keep_lifts_the_plateau(tmp_path):

@@ -7,16 +7,17 @@ import shlex
 import statistics
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ....errors import EvaluationFailed, InputError
 from ....goal.model import TIMED, Track
-from ....sandbox.base import Job, Outcome
+from ....sandbox.base import Job
 from ....text import clip, count
 from ...metric import Metric
 from ..base import SCRIPTS, RaisedOnEveryRow, Screen, Setup, bounded, call_job, succeeded, with_costs
 from ..datasets import Row, as_json
+from ..passes import Lap, Timing, undisturbed
 from ..profiling import profiled_call
 from ..results import Case, Measurement, Split
 from ..splits import Splits
@@ -29,16 +30,6 @@ SHOWN = 600  # characters of a row or an answer
 def fits(track: Track) -> bool:
     is_scored = track.evaluator or track.labels or track.scorer or track.aggregate
     return not is_scored and track.metric.casefold() == TIMED
-
-
-@dataclass(frozen=True)
-class Timing:
-    """One pass over a split. Its lists are in the split's order."""
-
-    load_seconds: float
-    seconds: list[float]
-    answers: list[str]  # JSON with a `value` or an `error`
-    outcome: Outcome
 
 
 class TimedEvaluator:
@@ -63,14 +54,15 @@ class TimedEvaluator:
     def measure(
         self, job: Job, split: Split, seed: int, worth_finishing: Screen | None = None
     ) -> Measurement:
-        timing = self._time(job, split, seed)
+        passes, timing = undisturbed(lambda: self._time(job, split, seed))
         is_start = self.setup.is_start(job)
         with self._lock:
             if split not in self._references:
                 start = replace(job, changes=self.setup.trusted.changes)
                 self._references[split] = self._usable(timing if is_start else self._time(start, split, seed))
         reference = self._references[split]
-        self._check(split, timing, reference, is_start)
+        for one in passes:
+            self._check(split, one, reference, is_start)
         # Work moved to import time is still work, so it is shared out among the rows.
         moved = max(0.0, timing.load_seconds - LOAD_FACTOR * reference.load_seconds - LOAD_SLACK)
         rows, cases = self.splits.rows[split], []
@@ -83,7 +75,7 @@ class TimedEvaluator:
         measurement = Measurement(
             metrics={self.track.metric: statistics.fmean(case.score for case in cases)},
             cases=tuple(cases),
-            rows=len(cases),
+            rows=len(cases) * len(passes),
             output=bounded(timing.outcome.stderr) if split == "train" else "",
         )
         return with_costs(measurement, timing.outcome)
@@ -102,9 +94,9 @@ class TimedEvaluator:
         report, *answers = succeeded(outcome, self.function).stdout.removesuffix("\n").split("\n")
         if len(answers) != len(order) or "[... output cut ...]" in answers:
             raise EvaluationFailed(f"the answers of {self.function} come to more than 64 MB. Use fewer rows")
-        load_seconds, *seconds = json.loads(report)
+        load, *laps = map(Lap, *json.loads(report))
         turns = sorted(range(len(order)), key=order.__getitem__)
-        return Timing(load_seconds, [seconds[n] for n in turns], [answers[n] for n in turns], outcome)
+        return Timing((load, *(laps[n] for n in turns)), [answers[n] for n in turns], outcome)
 
     def _usable(self, reference: Timing) -> Timing:
         answers = list(map(_parsed, reference.answers))

@@ -1,4 +1,4 @@
-"""Times a function that runs in a child process. Prints the times, then one line for each answer.
+"""Times a function that runs in a child process. Prints times and waits, then a line for each answer.
 
 The child is a new interpreter that shares two pipes with this one. It learns a row only after that row's
 clock has started, and the clock stops when the last byte of its answer has arrived.
@@ -10,6 +10,7 @@ import os
 import struct
 import subprocess
 import sys
+from contextlib import suppress
 from time import perf_counter
 
 GET_DUMPABLE, SET_DUMPABLE = 3, 4
@@ -43,6 +44,20 @@ def became_private() -> bool:
     return bool(libc.prctl(GET_DUMPABLE, 0, 0, 0, 0) == 0)
 
 
+def open_schedstats(*pids: int) -> list[int]:
+    """Only Linux has them."""
+    with suppress(OSError):
+        return [os.open(f"/proc/{pid}/schedstat", os.O_RDONLY) for pid in pids]
+    return []
+
+
+def waited(schedstats: list[int]) -> float:
+    """The seconds so far in which these processes could have run, but others had the CPU."""
+    with suppress(OSError):
+        return sum(int(os.pread(one, 100, 0).split()[1]) for one in schedstats) / 1e9
+    return 0.0
+
+
 def main() -> None:
     request = json.load(sys.stdin.buffer)
     rows = [f"{row}\n".encode() for row in request["rows"]]
@@ -57,8 +72,10 @@ def main() -> None:
     )
     assert worker.stdin and worker.stdout
     worker.stdout.readline()  # the libraries are imported
-    times, answers = [], []
+    schedstats = open_schedstats(os.getpid(), worker.pid)
+    times, waits, answers = [], [], []
     for line in [b"load\n", *rows]:
+        before = waited(schedstats)
         start = perf_counter()
         try:
             worker.stdin.write(line)
@@ -67,11 +84,12 @@ def main() -> None:
             os._exit(1)
         answer = worker.stdout.readline()
         times.append(perf_counter() - start)
+        waits.append(waited(schedstats) - before)
         if not answer.endswith(b"\n"):
             sys.exit(worker.wait() or "The function ended its process before it had answered every row.")
         answers.append(answer)
     worker.kill()
-    sys.stdout.buffer.writelines([f"{json.dumps(times)}\n".encode(), *answers[1:]])
+    sys.stdout.buffer.writelines([f"{json.dumps([times, waits])}\n".encode(), *answers[1:]])
 
 
 if __name__ == "__main__":

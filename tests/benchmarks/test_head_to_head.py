@@ -21,10 +21,12 @@ from benchmarks.head_to_head.systems.base import Assignment
 from benchmarks.head_to_head.task_files.job_shop import scorer
 from benchmarks.head_to_head.tasks import lay_out
 
-POLYGON, BETTER = 0.0176221, 0.0217134
+POLYGON, BETTER = 0.0028395, 0.0040874
 PLACEMENT = """def points():
-    xs = [506, -555, 607, 197, -163, -438, 523, -137, -249, 284, -303, -500, 457]
-    ys = [-354, 18, 292, -397, 483, -352, 390, 307, -607, 163, -196, 190, -59]
+    xs = [500, 478, 413, 312, 183, 37, -111, -250, -367, -450, -494, -494]
+    xs += [-450, -367, -250, -111, 37, 183, 312, 413, 478, -152, 89, 108]
+    ys = [0, 147, 282, 391, 465, 499, 487, 433, 340, 217, 75, -75]
+    ys += [-217, -340, -433, -487, -499, -465, -391, -282, -147, -87, 107, -188]
     return list(zip(xs, ys))
 """
 PATCH = (
@@ -80,15 +82,15 @@ def test_two_systems_are_recorded_scored_and_compared(tmp_path, monkeypatch):
     assert "Heilbronn" in (ours / "c01-01.prompt.md").read_text()
     assert "Heilbronn" not in (ours / "c01-02.prompt.md").read_text()
     assert "Permission denied" in (peers / "c01-02.prompt.md").read_text()
-    assert f"smallest_area {BETTER}" in (peers / "c01-05.prompt.md").read_text()
+    assert f"smallest_area {str(BETTER)[:-1]}" in (peers / "c01-05.prompt.md").read_text()
     harness, agent = load_recordings(tmp_path / "recordings")
     assert [call.held for call in harness.calls] == [0, 0, 1]
     assert [call.held for call in agent.calls] == [0, 0, 0, 1, 1, 2]
 
     invoke("--home", tmp_path, "score")
     text = invoke("--home", tmp_path, "report")
-    assert "| `heilbronn` (held back) | mini-swe-agent | 0.02171 | 0.02171 | 0.50 |" in text
-    assert "| `heilbronn` (held back) | mini-swe-agent | 0.02171 | 0.02171 | 0.75 |" in text
+    assert "| `heilbronn` (held back) | mini-swe-agent | 0.004087 | 0.004087 | 0.50 |" in text
+    assert "| `heilbronn` (held back) | mini-swe-agent | 0.004087 | 0.004087 | 0.75 |" in text
     assert "Its last code was unfit" in text
     assert "mini-swe-agent" in (tmp_path / "results.svg").read_text()
     kept = invoke("score-tree", "heilbronn", tmp_path / "autoresearch/task", "--candidate", "kept")
@@ -133,7 +135,7 @@ def test_points_are_scored_by_geometry_alone():
         boast = "print('{\"smallest_area\": 1}', flush=True)\n"
         assert judge.score(tree(boast + stretched)).value == pytest.approx(BETTER, abs=1e-7)
         assert judge.unfit(tree("def points(): return [(0, 0), (0, 1), (1, 0)]"))
-        assert judge.unfit(tree(PLACEMENT.replace("506", "float('nan')")))
+        assert judge.unfit(tree(PLACEMENT.replace("500", "float('nan')")))
 
 
 def test_a_child_that_is_late_gives_no_answer_whatever_its_own_clock_says(tmp_path):

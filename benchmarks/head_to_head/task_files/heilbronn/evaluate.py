@@ -21,8 +21,8 @@ def half_hull(points):
 
 def smallest_area(answer):
     points = sorted((Fraction(x), Fraction(y)) for x, y in answer)
-    if len(points) != 13:
-        raise ValueError(f"13 points are needed, not {len(points)}")
+    if len(points) != 24:
+        raise ValueError(f"24 points are needed, not {len(points)}")
     smallest = min(abs(turn(*triangle)) for triangle in combinations(points, 3))
     if smallest == 0:
         return 0.0

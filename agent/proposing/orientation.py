@@ -12,11 +12,12 @@ from ..journal.events import AttemptFinished
 from ..judging.evaluation.profiling import ProfiledFunction
 from ..judging.evaluation.results import Measurement
 from ..judging.measurer import Measurer
-from ..judging.profiles import Profile, profile_of
+from ..judging.profiles import Profile, is_about_speed, profile_of
 from ..sandbox.base import Changes
 from .excerpts import Excerpt, excerpt
 
 CODE_CHARACTERS = 90_000  # a file that is left out costs a call, and later steps get this from the cache
+TIMED_CHARACTERS = 130_000  # a faster design must know all the code that runs, and not only the hot part
 BLIND_CHARACTERS = 20_000  # where nothing tells which code matters
 WORKLOAD_CHARACTERS, SAMPLE_CHARACTERS = 10_000, 600
 MAP_CHARACTERS = 4_000
@@ -43,10 +44,11 @@ def orient(
     readable = measurer.readable(tree)
     editable = (project.files.keys() & scope.editable) | set(filter(scope.may_edit, tree))
     sizes = {path: project.size(tree, path) for path in readable if path in editable}
+    room = TIMED_CHARACTERS if is_about_speed(measurer.track) else CODE_CHARACTERS
     fits = sum(sizes.values()) <= CODE_CHARACTERS
     profile = profile_of(measurer, tree, train, to_rank=not fits)
     ranked = sorted(sizes) if fits else _ranked(measurer, sizes, profile, history)
-    code = list(_code(measurer, tree, ranked, profile.functions))
+    code = list(_code(measurer, tree, ranked, profile.functions, room))
     workload = list(_workload(measurer, tree, set(readable) - sizes.keys()))
     others = set(readable) - {part.path for part in (*code, *workload)} - set(measurer.regression_tests(tree))
     hotspots = profile.functions[:SHOWN_HOTSPOTS] if profile.is_of_time else ()
@@ -62,6 +64,8 @@ def _ranked(
     whole = sum(spot.self_seconds for spot in profile.functions) or 1.0
     for spot in profile.functions:
         weights[spot.file] += spot.self_seconds / whole + (0 if profile.is_of_time else NOTICEABLE)
+    for path in {spot.file for spot in profile.functions}:
+        weights[path] += NOTICEABLE
     named = set(
         re.findall(r"[\w./-]+\.\w+", f"{measurer.track.function} {measurer.track.prose} {profile.output}")
     )
@@ -77,13 +81,12 @@ def _ranked(
 
 
 def _code(
-    measurer: Measurer, tree: Changes, paths: list[str], spots: Sequence[ProfiledFunction]
+    measurer: Measurer, tree: Changes, paths: list[str], spots: Sequence[ProfiledFunction], room: int
 ) -> Iterator[Excerpt]:
     """Whole files while they leave room for the later ones' hot functions, and then those alone."""
     texts = {path: measurer.project.text(tree, path) for path in paths}
     hot = {path: _hot_parts(path, text, spots) for path, text in texts.items()}
-    spare = CODE_CHARACTERS - sum(len(part.text) for parts in hot.values() for part in parts)
-    room = CODE_CHARACTERS
+    spare = room - sum(len(part.text) for parts in hot.values() for part in parts)
     for path, text in texts.items():
         extra = len(text) - sum(len(part.text) for part in hot[path])
         if extra <= spare:

@@ -96,7 +96,10 @@ class Conversation:
                 "invalid", "The model asked for a person's decision, and sent no patch."
             )
         code = {**self.steps.code, **proposal.edited(self.measurer, self.steps.tree, self.said.edits)}
-        attempt = proposal.vetted(self.measurer, self.brief, self._laid_out(code))
+        attempt = self._laid_out(code)
+        if self.steps.taken and self.said.notes and not attempt.has_code:
+            return self._so_far().ended("invalid", "The model tried its ideas, and found no gain to send.")
+        attempt = proposal.vetted(self.measurer, self.brief, attempt)
         return attempt if attempt.status else self._objection(attempt, ()) or attempt
 
     def _objection(self, attempt: Attempt, commands: tuple[str, ...]) -> Attempt | None:

@@ -124,6 +124,13 @@ def test_a_step_can_submit_its_work_unless_a_command_fails(tmp_path):
     assert (len(result.requests), project.statuses()) == (2, ["keep"])
 
 
+def test_notes_and_no_change_after_a_step_end_the_attempt_and_reach_the_next(tmp_path):
+    project = Project(tmp_path, knob(rounds=2))
+    result = project.run([step("score"), "<notes>Lower values lose.</notes>", turn(2.0001)])
+    assert project.statuses() == ["invalid", "keep"] and "found no gain" in project.attempts()[0]["reason"]
+    assert place(result.requests[2]) == (2, 1, 1) and "Lower values lose." in result.prompts[2]
+
+
 def test_shell_edits_meet_the_same_checks_as_a_patch(tmp_path):
     marked = "# EVOLVE-BLOCK-START\nVALUE = 1.0001\n# EVOLVE-BLOCK-END\nLIMIT = 1\n"
     project = Project(tmp_path, knob(rounds=1) | {"knob.py": marked})

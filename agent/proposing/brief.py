@@ -113,6 +113,7 @@ class Briefer:
             for_agent=self.for_agent,
             steps=limits.STEPS,
             step_output=limits.STEP_OUTPUT,
+            step_seconds=round(max(limits.STEP_SECONDS, 2 * baseline.seconds)),
             command_seconds=round(seconds),
             attempt_seconds=round(limits.COMMANDS_AN_ATTEMPT * seconds),
         )

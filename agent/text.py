@@ -12,9 +12,11 @@ _UNSEEN = re.compile(
     "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
 )
 _MARKDOWN = re.compile(
-    r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is not emphasis
-    r"|:(?=//)|(?<=www)\."  # bare links
-    r"|^[-+](?!\d)"  # bullets and rules
+    r"[\\`*\[\]<>|&~#$_:.+-]"  # a set at the front lets the search skip ahead; the rest looks back at it
+    r"(?:(?<![_:.+-])"  # these five count only in some places
+    r"|(?<=_)(?:(?<![^\W_]_)|(?![^\W_]))"  # an underscore inside a word is not emphasis
+    r"|(?<=:)(?=//)|(?<=www\.)"  # bare links
+    r"|(?<=^[-+])(?!\d))"  # bullets and rules
 )
 _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
@@ -31,7 +33,7 @@ class Bounded(Protocol):
 
 def plain(text: str) -> str:
     """Spells out escape, control and direction characters, so that what is seen is what is there."""
-    if text.isprintable():
+    if text.isprintable() or text.replace("\n", "").isprintable():
         return text
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
@@ -68,11 +70,12 @@ def clip(text: str, limit: int = 3000) -> str:
 
 def markdown(text: str) -> str:
     escaped = _MARKDOWN.sub(lambda found: f"\\{found[0]}", one_line(text))
-    return _NUMBERED.sub(lambda found: f"{found[1]}\\{found[2]}", escaped)
+    numbered = _NUMBERED.match(escaped)
+    return f"{numbered[1]}\\{escaped[numbered.end(1) :]}" if numbered else escaped
 
 
 def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
     return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
 
 

@@ -26,12 +26,15 @@ def _write(path: Path, parts: Iterable[str]) -> None:
     """A reader finds the old file or the new one, never a part."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(parts)
+        with partial.open("wb") as file:
+            file.writelines(map(str.encode, parts))
         if not (path.is_file() and filecmp.cmp(path, partial, shallow=False)):
             partial.replace(path)  # only then, as it makes some file systems wait for the disk
-    finally:
+            return
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
+    partial.unlink(missing_ok=True)
 
 
 class _Writer:

@@ -5,7 +5,7 @@ import hashlib
 import io
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ from .. import text
 from ..journal.events import START
 from ..journal.state import AttemptRow, State
 from ..journal.store import Recording
-from . import summary
+from . import markup, summary
 from .cases import TrainCases, caption, description
 from .change import changed_files
 from .chart import Chart, can_chart
@@ -63,9 +63,15 @@ def _visible(value: object) -> object:
     return text.plain(value) if type(value) is str and not value.isprintable() else value
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Ours never change, and the usual `ChainMap` is slow to copy for every page."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def _environment() -> Environment:
-    environment = Environment(
+    environment = _Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=select_autoescape(["html", "svg"]),
         finalize=_visible,
@@ -79,7 +85,8 @@ def _environment() -> Environment:
     environment.filters |= {each.__name__: each for each in (*filters, text.diff_lines, text.laid_out, slug)}
     environment.filters |= {"md": text.markdown, "caption": caption, "description": description}
     helpers = (Chart, can_chart, Code, changes_table, page_name, _link, _tsv_name, _revision)
-    environment.globals |= {each.__name__.lstrip("_"): each for each in helpers} | {"summary": summary}
+    environment.globals |= {each.__name__.lstrip("_"): each for each in helpers}
+    environment.globals |= {"summary": summary, "markup": markup}
     return environment
 
 

@@ -1,7 +1,7 @@
 """What a round says. The terminal, Markdown and HTML only lay these sections out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from .cases import TrainCases, caption, description
 from .standing import Figures, Standing
 
 IDS_NAMED, CASES_OPEN, MOST_CASES, FOLDS_NAMED = 12, 3, 100, 20
+_CASE_FIELDS = tuple(field.name for field in fields(Case))
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ def step_code(step: ev.StepTaken) -> Iterator[Code]:
     if step.files:
         names = "\n".join(step.files)
         yield Code(f"Step {step.key.step} changed {shortened(', '.join(step.files), 70)}", names, folded=True)
+
+
+def _case_data(case: Case) -> dict[str, Any]:
+    """Like `asdict`, without its deep copy."""
+    return {name: getattr(case, name) for name in _CASE_FIELDS}
 
 
 def _case_code(cases: Sequence[Case]) -> list[Code]:
@@ -254,7 +260,7 @@ class AttemptReport:
             "mends_round": self.standing.rows[attempt.parent].round if self.guards_to_mend else None,
             "evaluator_cost_usd": attempt.spending.cost_usd,
             "round_before": self.round_before,
-            "still_failing": [asdict(case) for case in (self.train.hard_cases if self.train else ())],
+            "still_failing": [_case_data(case) for case in (self.train.hard_cases if self.train else ())],
             **during,
         }
 

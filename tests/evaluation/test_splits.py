@@ -149,3 +149,9 @@ def test_real_inputs_that_decide_the_label_are_left_alone(task):
     ]
     assert task.write({"rows.jsonl": amounts}).open().card.notes == ()
     assert task.write({"rows.jsonl": [{"n": n, "label": n > 99} for n in range(200)]}).open().card.notes == ()
+
+
+def test_a_huge_row_is_not_stored_as_the_sample(task):
+    rows = [row | {"text": row["text"] + "x" * 100_000} for row in remarks(30)]
+    card = task.write({"rows.jsonl": rows}).open().card
+    assert card.sample is None and "text" in card.fields

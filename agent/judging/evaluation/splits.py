@@ -24,6 +24,7 @@ from .datasets import (
 from .memory import short_hash, shown_earlier
 from .results import SPLITS, DataCard, Split
 
+LONGEST_SAMPLE = 100_000  # characters of a row that the journal and the dashboard hold as an example
 # JSON may hold these bare, but `str.splitlines` would cut a row at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -74,7 +75,7 @@ class Splits:
             sizes={split: len(members) for split, members in places.items()},
             fields={name: type(value).__name__ for name, value in sample.items()},
             labels=self.labels,
-            sample=sample,
+            sample=sample if len(self.train[0]) <= LONGEST_SAMPLE else None,
             notes=tuple(self.notes),
             shown_before=tuple(sorted(shown_before)),
         )

@@ -30,11 +30,8 @@ def _write(path: Path, parts: Iterable[str]) -> None:
             file.writelines(map(str.encode, parts))
         if not (path.is_file() and filecmp.cmp(path, partial, shallow=False)):
             partial.replace(path)  # only then, as it makes some file systems wait for the disk
-            return
-    except BaseException:
+    finally:
         partial.unlink(missing_ok=True)
-        raise
-    partial.unlink(missing_ok=True)
 
 
 class _Writer:

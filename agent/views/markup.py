@@ -10,10 +10,7 @@ from .rounds import Code, Section
 
 def _shown(value: object) -> str:
     """What `{{ value }}` gives in a template. Every value in HTML must pass through it."""
-    if type(value) is not str:
-        return escape(value)
-    text = plain(value).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return text.replace('"', "&#34;").replace("'", "&#39;")
+    return escape(plain(value) if type(value) is str else value)
 
 
 def table(rows: Sequence[Sequence[object]]) -> Markup:

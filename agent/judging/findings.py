@@ -8,6 +8,7 @@ from .gate.evidence import Change
 from .gate.verdict import Noise
 
 Status = Literal["keep", "revert", "crash", "invalid", "rejected"]
+NO_GAIN_FOUND = "The model tried its ideas, and found no gain to send."  # the reason of such an attempt
 
 
 class Check(Value):

@@ -10,6 +10,7 @@ from ..edits.reply import ParsedReply
 from ..errors import UnusableReply
 from ..journal.events import Reviewed
 from ..judging.attempt import Attempt
+from ..judging.findings import NO_GAIN_FOUND
 from ..judging.measurer import Measurer
 from ..models.base import Key, Message, Reply, Request
 from ..sandbox.base import Changes
@@ -98,7 +99,7 @@ class Conversation:
         code = {**self.steps.code, **proposal.edited(self.measurer, self.steps.tree, self.said.edits)}
         attempt = self._laid_out(code)
         if self.steps.taken and self.said.notes and not attempt.has_code:
-            return self._so_far().ended("invalid", "The model tried its ideas, and found no gain to send.")
+            return self._so_far().ended("invalid", NO_GAIN_FOUND)
         attempt = proposal.vetted(self.measurer, self.brief, attempt)
         return attempt if attempt.status else self._objection(attempt, ()) or attempt
 

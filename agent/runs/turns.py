@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 from ..errors import Stopped
 from ..journal.state import State
+from ..judging.findings import NO_GAIN_FOUND
 from ..models.base import Key
 
 UNLIMITED_PLATEAU = 20  # rounds, where the goal limits neither rounds nor plateau
+DRY_AFTER = 3  # attempts in a row that find no gain to send, where the goal sets no plateau
 
 
 def due(state: State, busy: Collection[Key] = ()) -> list[Key]:
@@ -53,6 +55,11 @@ def stop_of(state: State, key: Key) -> Stopped | None:
     plateau = track.goal.plateau or (UNLIMITED_PLATEAU if rounds is None else None)
     if plateau and key.round - track.patient_since > plateau:
         return Stopped("plateau", f"The search has run dry: {plateau} rounds in a row brought no real gain.")
+    recent = [row.reason for row in track.attempts[-DRY_AFTER:] if row.round > track.patient_since]
+    if not track.goal.plateau and recent == [NO_GAIN_FOUND] * DRY_AFTER:
+        return Stopped(
+            "plateau", f"The search has run dry: {DRY_AFTER} attempts in a row found no gain to send."
+        )
     return None
 
 

@@ -131,6 +131,17 @@ def test_notes_and_no_change_after_a_step_end_the_attempt_and_reach_the_next(tmp
     assert place(result.requests[2]) == (2, 1, 1) and "Lower values lose." in result.prompts[2]
 
 
+@pytest.mark.parametrize(("plateau", "rounds"), [(None, 3), (4, 4)])
+def test_a_search_that_finds_nothing_says_so_and_stops_until_it_is_resumed(tmp_path, plateau, rounds):
+    project, nothing = (
+        Project(tmp_path, knob(rounds=9, plateau=plateau)),
+        [step("true"), "<notes>No.</notes>"],
+    )
+    assert "run dry" in project.run(nothing * rounds).text and len(project.attempts()) == rounds
+    project.run([*nothing, turn(2.0001)], "--resume", "--rounds", rounds + 2)
+    assert project.statuses()[rounds:] == ["invalid", "keep"]
+
+
 def test_shell_edits_meet_the_same_checks_as_a_patch(tmp_path):
     marked = "# EVOLVE-BLOCK-START\nVALUE = 1.0001\n# EVOLVE-BLOCK-END\nLIMIT = 1\n"
     project = Project(tmp_path, knob(rounds=1) | {"knob.py": marked})

@@ -15,10 +15,13 @@ PAGE_CHARACTERS = 1500
 QUERIES = 250
 NEUTRAL_RATING = 0.5
 MAKE_SIGNALS = """
-import json, mnist1d.data as data
+import json, numpy, mnist1d.data as data
 settings = data.get_dataset_args()
-settings.num_samples, settings.train_split = 9000, 1
-made = data.make_dataset(settings)
+settings.num_samples, settings.train_split, settings.iid_noise_scale = 9000, 1, 0.06
+walks = numpy.random.RandomState(0).randn(10, 12).cumsum(1)
+walks -= numpy.linspace(walks[:, 0], walks[:, -1], 12).T  # a shape starts and ends at 0
+shapes = walks / walks.std(1, keepdims=True) / 6
+made = data.make_dataset(settings, {**data.get_templates(), "x": shapes})
 print(json.dumps([made["x"].round(3).tolist(), made["y"].tolist()]))
 """
 
@@ -82,7 +85,10 @@ def shops() -> list[Row]:
 
 
 def signals() -> list[Row]:
-    """Sam Greydanus's MNIST-1D, made and shuffled by its own generator, in batches."""
+    """Batches from Sam Greydanus's MNIST-1D generator, with new shapes and thrice the noise.
+
+    One call solves the standard signals.
+    """
     made = output_of([sys.executable, "-c", MAKE_SIGNALS], wheel_of("mnist1d==0.0.2.post1"))
     queries, digits = json.loads(made)
     starts = range(0, len(digits), QUERIES)

@@ -1,5 +1,6 @@
 """A recording's score against its calls, cost and time."""
 
+import math
 from dataclasses import dataclass
 
 from agent.errors import InputError
@@ -10,6 +11,11 @@ from benchmarks.head_to_head.recording import Recording
 from benchmarks.head_to_head.tokens import Tokens
 
 AXES = {"calls": "Calls", "cost": "Cost (USD)", "seconds": "Time (s)"}
+
+
+def beats(score: float, other: float) -> bool:
+    """Two systems that found the same answer can differ in the last digits, and that is a tie."""
+    return score > other and not math.isclose(score, other)
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Curve:
         return self.points[-1].score.value
 
     def reaching(self, value: float) -> Point | None:
-        return next((point for point in self.points if point.score.value >= value), None)
+        return next((point for point in self.points if not beats(value, point.score.value)), None)
 
 
 def curve_of(recording: Recording, rates: Rates) -> Curve:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from agent.errors import InputError
-from benchmarks.head_to_head.curves import AXES, Curve, Point, Rates
+from benchmarks.head_to_head.curves import AXES, Curve, Point, Rates, beats
 from benchmarks.head_to_head.recording import OURS
 from benchmarks.head_to_head.tasks import TASKS
 
 MARKS = (1, 3, 5, 10)  # calls
+AGENT = "mini-swe-agent"
 AGAINST = {"whole": "the peer's whole run", "first": "what the peer had spent when it first had that score"}
 
 
@@ -33,7 +34,10 @@ class Match:
 
 
 def matches(curves: Sequence[Curve]) -> Iterator[Match]:
-    """Runs meet those of the same repeat, where there are any. A peer that gained nothing sets no mark."""
+    """Runs meet those of the same repeat, where there are any. A peer that gained nothing sets no mark.
+
+    Of peers that tie, the one that cost least is the best.
+    """
     for ours in (curve for curve in curves if curve.recording.system == OURS):
         task, repeat = ours.recording.task, ours.recording.repeat
         peers = [one for one in curves if one.recording.task == task and one.recording.system != OURS]
@@ -41,7 +45,8 @@ def matches(curves: Sequence[Curve]) -> Iterator[Match]:
         peers = [
             one for one in peers if one.recording.repeat == repeat or one.recording.system not in twinned
         ]
-        peer = max(peers, key=lambda one: one.final, default=None)
+        best = [one for one in peers if not any(beats(other.final, one.final) for other in peers)]
+        peer = min(best, key=lambda one: one.points[-1].spent["cost"], default=None)
         if peer and peer.final > max(one.points[0].score.value for one in (ours, peer)):
             yield Match(ours, peer)
 
@@ -60,10 +65,13 @@ def markdown(curves: Sequence[Curve], rates: Rates) -> str:
         _table(head, map(_run_row, curves)),
         "\n".join(line for one in curves for line in _remarks(one)),
     ]
-    if found := list(matches(curves)):
-        parts += ["## Reaching the best peer's final score", _tally(found)]
-        for against, words in AGAINST.items():
-            parts += [f"What this harness spent to get there, divided by {words}:", _ratios(found, against)]
+    with_agent = [curve for curve in curves if curve.recording.system in (OURS, AGENT)]
+    for peer, field in (("the best peer", curves), ("the coding agent", with_agent)):
+        if found := list(matches(field)):
+            parts += [f"## Reaching {peer}'s final score", _tally(found)]
+            for against, words in AGAINST.items():
+                parts += [f"What this harness spent to get there, divided by {words}:"]
+                parts += [_ratios(found, against)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -99,7 +107,7 @@ def _remarks(curve: Curve) -> Iterator[str]:
 
 def _tally(found: Sequence[Match]) -> str:
     reached = sum(bool(match.reached) for match in found)
-    above = sum(match.ours.final > match.peer.final for match in found)
+    above = sum(beats(match.ours.final, match.peer.final) for match in found)
     return (
         f"This harness reached it in {reached} of {len(found)} runs, and ended above it in {above}. A ratio "
         "below 1 favours this harness. `>` marks a lower bound, where the score was never reached."
@@ -129,7 +137,7 @@ def _ratios(found: Sequence[Match], against: str) -> str:
         spreads = [math.exp(statistics.stdev(map(math.log, column))) for column in columns]
         summaries["Geometric standard deviation"] = [f"{spread:.2f}" for spread in spreads]
     rows += [[name, "", "", "", *cells] for name, cells in summaries.items()]
-    return _table(["Task", "Best peer", "Its score", "Our score", "Calls", "Cost", "Time"], rows)
+    return _table(["Task", "Peer", "Its score", "Our score", "Calls", "Cost", "Time"], rows)
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -47,6 +47,29 @@ def test_a_loss_is_a_lower_bound_and_stays_in_the_mean():
     assert "| Geometric mean |  |  |  | > 1.00 |" in text
 
 
+@pytest.mark.parametrize("rounding", [1e-15, -1e-15])
+def test_a_difference_in_the_last_digits_is_a_tie(rounding):
+    curves = [
+        curve("autoresearch", [0, 0.01 + rounding]),
+        curve("adaevolve", [0, 0, 0, 0.01 - rounding]),
+        curve("mini-swe-agent", [0, 0, 0.01]),
+    ]
+    text = report.markdown(curves, Rates())
+    assert text.count("reached it in 1 of 1 runs, and ended above it in 0") == 2
+    assert [match.peer.recording.system for match in report.matches(curves)] == ["mini-swe-agent"]
+
+
+def test_the_coding_agent_is_compared_even_where_another_peer_is_better():
+    curves = [
+        curve("autoresearch", [0, 5, 6]),
+        curve("adaevolve", [0, 7]),
+        curve("mini-swe-agent", [0, 1, 5, 5, 5]),
+    ]
+    best, agent = report.markdown(curves, Rates()).split("## Reaching")[1:]
+    assert "| `tweets` | adaevolve | 7 | 6 | > 2.00 |" in best
+    assert "| `tweets` | mini-swe-agent | 5 | 6 | 0.25 |" in agent
+
+
 def test_runs_that_cannot_be_compared_are_refused():
     with pytest.raises(InputError, match="mix models"):
         report.markdown([curve("autoresearch", [0, 1]), curve("gepa", [0, 1], model="other")], Rates())

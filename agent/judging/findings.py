@@ -9,6 +9,7 @@ from .gate.verdict import Noise
 
 Status = Literal["keep", "revert", "crash", "invalid", "rejected"]
 NO_GAIN_FOUND = "The model tried its ideas, and found no gain to send."  # the reason of such an attempt
+ONLY_ASKED = "The model asked for a person's decision, and sent no patch."  # likewise
 
 
 class Check(Value):

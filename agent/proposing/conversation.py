@@ -10,7 +10,7 @@ from ..edits.reply import ParsedReply
 from ..errors import UnusableReply
 from ..journal.events import Reviewed
 from ..judging.attempt import Attempt
-from ..judging.findings import NO_GAIN_FOUND
+from ..judging.findings import NO_GAIN_FOUND, ONLY_ASKED
 from ..judging.measurer import Measurer
 from ..models.base import Key, Message, Reply, Request
 from ..sandbox.base import Changes
@@ -93,9 +93,7 @@ class Conversation:
                 break
             self._add("user", self.render("step", replies_left=replies_left, **answer))
         if self.said.needs_decision and not (self.said.edits or self.steps.code):
-            return self._so_far().ended(
-                "invalid", "The model asked for a person's decision, and sent no patch."
-            )
+            return self._so_far().ended("invalid", ONLY_ASKED)
         code = {**self.steps.code, **proposal.edited(self.measurer, self.steps.tree, self.said.edits)}
         attempt = self._laid_out(code)
         if self.steps.taken and self.said.notes and not attempt.has_code:

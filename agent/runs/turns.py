@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ..errors import Stopped
 from ..journal.state import State
-from ..judging.findings import NO_GAIN_FOUND
+from ..judging.findings import NO_GAIN_FOUND, ONLY_ASKED
 from ..models.base import Key
 
 UNLIMITED_PLATEAU = 20  # rounds, where the goal limits neither rounds nor plateau
@@ -56,7 +56,8 @@ def stop_of(state: State, key: Key) -> Stopped | None:
     if plateau and key.round - track.patient_since > plateau:
         return Stopped("plateau", f"The search has run dry: {plateau} rounds in a row brought no real gain.")
     recent = [row.reason for row in track.attempts[-DRY_AFTER:] if row.round > track.patient_since]
-    if not track.goal.plateau and recent == [NO_GAIN_FOUND] * DRY_AFTER:
+    dry = len(recent) == DRY_AFTER and set(recent) - {ONLY_ASKED} == {NO_GAIN_FOUND}
+    if dry and not track.goal.plateau:
         return Stopped(
             "plateau", f"The search has run dry: {DRY_AFTER} attempts in a row found no gain to send."
         )

@@ -142,6 +142,20 @@ def test_a_search_that_finds_nothing_says_so_and_stops_until_it_is_resumed(tmp_p
     assert project.statuses()[rounds:] == ["invalid", "keep"]
 
 
+def test_a_question_in_place_of_a_patch_does_not_prolong_a_dry_search(tmp_path):
+    project, nothing = Project(tmp_path, knob(rounds=9)), [step("true"), "<notes>No.</notes>"]
+    result = project.run([*nothing, "<needs_decision>Is it solved?</needs_decision>", *nothing])
+    assert "run dry" in result.text and len(project.attempts()) == 3
+
+
+def test_the_noise_of_the_starting_code_is_not_quoted_for_other_code(tmp_path):
+    noisy = "import knob, random\nprint('score:', knob.VALUE * random.gauss(1, 0.01))\n"
+    project = Project(tmp_path, knob(noisy, rounds=2))
+    first, second = project.run([turn(9.0001), turn(99.0001)]).prompts
+    assert project.statuses()[0] == "keep"
+    assert "from run to run" in first and "from run to run" not in second
+
+
 def test_shell_edits_meet_the_same_checks_as_a_patch(tmp_path):
     marked = "# EVOLVE-BLOCK-START\nVALUE = 1.0001\n# EVOLVE-BLOCK-END\nLIMIT = 1\n"
     project = Project(tmp_path, knob(rounds=1) | {"knob.py": marked})

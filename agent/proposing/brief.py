@@ -1,4 +1,4 @@
-"""What the model is told, and the files that its workspace is given. All of it is from the train side."""
+"""What the model is told, and the files that its workspace is given. Its figures are all from train."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from .cited_rows import without_rows
 from .fields import describe_fields
 from .memory import Memory
 from .orientation import orient
+from .overfitting import is_overfitted
 from .prompts import Prompts
 from .strategy import Plan
 
@@ -85,6 +86,7 @@ class Briefer:
             train=train,
             kept=kept,
             is_stub=is_stub,
+            overfitted=not measurer.evaluator.timed and is_overfitted(own, kept),
             code_size=measurer.code_size(tree),
             failing_count=len(failing),
             sample=sample,

@@ -10,9 +10,8 @@ from ..judging.measurer import Measurer
 from ..models.base import Key
 
 MENDING_ROUNDS = 2  # given to a gain that breaks a guard
-STALLED_AFTER = 3  # rounds with neither a keep nor a promising candidate
 
-Ask = Literal["improve", "mend", "rethink"]
+Ask = Literal["improve", "mend"]
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,7 @@ def plan(state: State, measurer: Measurer, key: Key) -> Plan:
     outset = state.outset(key)
     line = outset.lines[key.track]
     parent = line.tip if key.attempt == 1 and _is_worth_mending(line, key.round) else line.sound
-    progress = max(line.sound.reach, outset.track.patient_since)
-    stalled = key.round - 1 - progress >= STALLED_AFTER
-    ask: Ask = "mend" if parent.broken_guards else "rethink" if stalled else "improve"
+    ask: Ask = "mend" if parent.broken_guards else "improve"
     return Plan(key, parent, footing_on(parent, outset.lines, measurer), outset.track, ask)
 
 

@@ -73,12 +73,6 @@ def test_the_best_unproven_candidate_gets_a_test_figure_and_no_claim(small_gains
     assert (unproven["candidate"], unproven["changes"]["score"]["after"]["value"]) == ("1.1", 32 / 60)
 
 
-def test_a_stalled_search_is_asked_for_other_approaches(tmp_path):
-    project = Project(tmp_path, knob(rounds=4))
-    prompts = project.run([turn(f"0.{round}001") for round in range(1, 5)]).prompts
-    assert ["three approaches" in prompt for prompt in prompts] == [False, False, False, True]
-
-
 def test_a_stub_is_a_start(tmp_path):
     project = Project(tmp_path, knob(rounds=2) | {"knob.py": "raise NotImplementedError\n"})
     result = project.run([turn(2.0001), turn(1.0001)], "--json")

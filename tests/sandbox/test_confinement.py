@@ -19,9 +19,7 @@ from multiprocessing import shared_memory
 import numpy
 
 if __name__ == "__main__":
-    with multiprocessing.Manager() as manager, multiprocessing.Lock():
-        assert manager.list([1])[0] == 1
-    with multiprocessing.get_context("fork").Pool(2) as pool:
+    with multiprocessing.get_context("fork").Pool(2) as pool, multiprocessing.Lock():
         assert pool.map(abs, [-1]) == [1]
     block = shared_memory.SharedMemory(create=True, size=8)
     block.close()
@@ -32,6 +30,13 @@ if __name__ == "__main__":
     asyncio.run(asyncio.sleep(0))
     os.chmod(shutil.copy2("main.c", tempfile.mkdtemp()), 0o600)
     print(numpy.ones(3) @ numpy.ones(3))
+"""
+MANAGER = """
+import multiprocessing
+
+if __name__ == "__main__":
+    with multiprocessing.Manager() as manager:
+        print(manager.list([1])[0])
 """
 
 
@@ -77,6 +82,16 @@ def test_ordinary_work_needs_no_setting(project, kernel):
     assert (outcome.stdout, outcome.stderr) == ("3.0\n", "")
     if shutil.which("gcc"):
         assert executor.run(Job("gcc main.c -o main && ./main")).exit_code == 42
+
+
+def test_a_job_has_unix_sockets_only_where_their_connections_can_be_confined(project, kernel):
+    from agent.sandbox.inside import linux
+
+    outcome = project.executor().run(project.script(MANAGER, timeout=60))
+    if kernel == "no listener" and linux.landlock_abi() < linux.CONNECT_ABI:
+        assert (outcome.stdout, "PermissionError" in outcome.stderr) == ("", True)
+    else:
+        assert (outcome.stdout, outcome.stderr) == ("1\n", "")
 
 
 def test_files_outside_keep_their_contents_modes_and_times(project, kernel):

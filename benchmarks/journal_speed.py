@@ -68,8 +68,8 @@ def main() -> int:
                 shutil.rmtree(script.run_dir / name, ignore_errors=True)
 
         results = [
-            ("autoresearch log", median_seconds(lambda: run(repo, "log")), 1),
-            ("autoresearch report", median_seconds(lambda: run(repo, "report"), delete_pages), 5),
+            ("autoresearch log", median_seconds(lambda: run(repo, "log", "long")), 1),
+            ("autoresearch report", median_seconds(lambda: run(repo, "report", "long"), delete_pages), 5),
             ("dashboard load", load_seconds(script.run_dir / "dashboard/index.html", chromium), 1),
         ]
     print(f"{ATTEMPTS:,} attempts, median of {REPEATS}, {os.cpu_count()} cores")

@@ -42,7 +42,7 @@ class Runs:
         """The one that started last is at the end."""
         names = {file.parent.name for top in (self.private, self.journal) for file in top.glob(f"*/{EVENTS}")}
         starts = {run: _start(run).get("time") for run in filter(None, map(self._stored, names))}
-        return sorted(filter(starts.get, starts), key=lambda run: str(starts[run]))
+        return sorted(filter(starts.get, starts), key=lambda run: (str(starts[run]), run.name))
 
     def find(self, name: str | None) -> RunFolders:
         """A run by its name or its folder; with no name, the latest."""

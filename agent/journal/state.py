@@ -178,6 +178,7 @@ class State:
         self.stopped: ev.RunStopped | None = None  # None while it runs, or after a kill
         self.seconds = 0.0  # time spent running, pauses left out
         self.time: datetime = started.time
+        self.last_event: ev.Event = started
         self._opening: dict[str, Line] = {}  # the lines when `round` began, where no event marks that
         self._during: dict[tuple[str, int, int], list[int]] = {}
 
@@ -217,7 +218,7 @@ class State:
     def add(self, event: ev.Event, offset: int) -> None:
         if not isinstance(event, ev.RunResumed):
             self.seconds += (event.time - self.time).total_seconds()
-        self.time = event.time
+        self.time, self.last_event = event.time, event
         self._count(event, offset)
         match event:
             case ev.RunResumed():

@@ -56,6 +56,14 @@ class Memory:
         if isinstance(event, AttemptFinished):
             self._write(event, self.run)
 
+    def catch_up(self, last: Event) -> None:
+        """A kill can come between the journal's last event and its note."""
+        if isinstance(last, AttemptFinished):
+            file = self.notes_file(last.track)
+            text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
+            if _entry(last, self.run).strip() not in text:
+                self._write(last, self.run)
+
     def earlier_attempts(self, track: str) -> list[AttemptFinished]:
         rows = [(state, row) for state in self._earlier(track) for row in state.tracks[track].attempts]
         tried = [(state, row) for state, row in rows if row.status != "invalid"]

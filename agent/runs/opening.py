@@ -154,6 +154,7 @@ class _Opening:
                 f"You have checked out or changed {state.branch}, so the run goes on in {name}."
             )
         branch = self._open_branch(started.run, name, state.head)
+        Memory(project.location, state.goal, started.run).catch_up(state.last_event)
         journal.append(ev.RunResumed(settings=settings, branch=name))
         return self._assemble(journal, branch)
 

@@ -147,3 +147,16 @@ def test_an_evaluator_that_stops_working_ends_the_run_with_its_output(tmp_path):
     result = project.run(script, code=1)
     assert "now fails on the kept code" in result.err and "spoilt" in result.err
     assert project.statuses() == ["crash"] * 3
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_a_kill_just_after_an_attempt_neither_loses_its_note_nor_repeats_it(tmp_path, written):
+    project = Project(tmp_path, knob(rounds=1))
+    project.run([turn(2.0001) + "<notes>Try otters.</notes>"])
+    for events in project.folder.rglob("events.jsonl"):
+        text = events.read_bytes()
+        events.write_bytes(text[: text.index(b"\n", text.index(b'"attempt_finished"')) + 1])
+    if not written:
+        (project.folder / "journal/notes.md").unlink()
+    (prompt,) = project.run([turn(3.0001)], "--resume", "--rounds", 2).prompts
+    assert prompt.count("Try otters.") == 1

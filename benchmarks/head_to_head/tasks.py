@@ -64,6 +64,7 @@ def _long_horizon(folder: Path) -> list[rows.Row]:
     shutil.copy(PROJECT / "candidates/credit.py", folder / "candidates")
     goal = (PROJECT / "research.md").read_text(encoding="utf-8")
     goal = re.sub(r"(?s)## Track: self_evolve.*(?=## Track: long_horizon)", "", goal)
+    goal = re.sub(r"It runs on every feedback event.*\n", "", goal)  # no evaluator enforces this limit
     goal = goal.replace("### Guards\n", "### Guards\n- `code_size` <= 30 kB\n")
     (folder / "research.md").write_text(goal, encoding="utf-8")
     return []

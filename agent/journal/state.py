@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from ..goal.model import Track
 from ..judging.findings import Spending, Status
@@ -177,7 +176,6 @@ class State:
         self.damaged = False  # a line was left out, so a final test may be of other code than the keeps
         self.stopped: ev.RunStopped | None = None  # None while it runs, or after a kill
         self.seconds = 0.0  # time spent running, pauses left out
-        self.time: datetime = started.time
         self.last_event: ev.Event = started
         self._opening: dict[str, Line] = {}  # the lines when `round` began, where no event marks that
         self._during: dict[tuple[str, int, int], list[int]] = {}
@@ -217,8 +215,8 @@ class State:
 
     def add(self, event: ev.Event, offset: int) -> None:
         if not isinstance(event, ev.RunResumed):
-            self.seconds += (event.time - self.time).total_seconds()
-        self.time, self.last_event = event.time, event
+            self.seconds += (event.time - self.last_event.time).total_seconds()
+        self.last_event = event
         self._count(event, offset)
         match event:
             case ev.RunResumed():

@@ -36,12 +36,11 @@ class Memory:
 
     def notes(self, track: str, without: Iterable[AttemptFinished] = ()) -> str:
         """An empty file forgets. A missing one, as after `git clean`, is drawn again from the records."""
-        file = self.notes_file(track)
-        if not file.exists():
+        if not self.notes_file(track).exists():
             for state in self._earlier(track):
                 for row in state.tracks[track].attempts[-FILED_ATTEMPTS:]:
                     self._write(state.whole(row), state.started.run)
-        text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
+        text = self._read(track)
         for attempt in without:
             before, _, after = text.rpartition(_entry(attempt, self.run))
             text = before + after
@@ -58,11 +57,8 @@ class Memory:
 
     def catch_up(self, last: Event) -> None:
         """A kill can come between the journal's last event and its note."""
-        if isinstance(last, AttemptFinished):
-            file = self.notes_file(last.track)
-            text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
-            if _entry(last, self.run).strip() not in text:
-                self._write(last, self.run)
+        if isinstance(last, AttemptFinished) and _entry(last, self.run).strip() not in self._read(last.track):
+            self._write(last, self.run)
 
     def earlier_attempts(self, track: str) -> list[AttemptFinished]:
         rows = [(state, row) for state in self._earlier(track) for row in state.tracks[track].attempts]
@@ -75,6 +71,10 @@ class Memory:
             folder = "attempts" if run is state else f"earlier-runs/{run.started.run}"
             for row in run.tracks[key.track].attempts[-FILED_ATTEMPTS:]:
                 yield f"{folder}/{row.id}", run.whole(row)
+
+    def _read(self, track: str) -> str:
+        file = self.notes_file(track)
+        return file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
 
     def _write(self, attempt: AttemptFinished, run: str) -> None:
         if attempt.notes:

@@ -199,7 +199,7 @@ def markdown_summary(state: State) -> str:
 def sign_of_life(state: State) -> Iterator[str]:
     revisions: dict[str, float] = {f"track {slug(each.name)}": _revision(each) for each in standings(state)}
     beat = None if state.stopped else time.time() if summary.stop(state)[0] == "running" else 0
-    revisions["run"] = state.time.timestamp()
+    revisions["run"] = state.last_event.time.timestamp()
     yield f"follow({_json({'beat': beat, 'revisions': revisions}).strip()});\n"
 
 
